@@ -1,0 +1,42 @@
+"""One family of errors, each of which tells the caller what was found and what to do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+MAX_PLACES = 20
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where in the caller's table a fault lies. Rows count from 1."""
+
+    detail: str
+    column: str | None = None
+    row: int | None = None
+
+
+class WealdError(Exception):
+    def __init__(self, message: str, places: Iterable[Place] = ()) -> None:
+        super().__init__(message)
+        self.places = list(islice(places, MAX_PLACES))
+
+
+class DataError(WealdError, ValueError):
+    """The table cannot be read, or cannot be learnt from."""
+
+
+class OptionError(WealdError, ValueError):
+    """The options do not fit each other, the table or the model."""
+
+
+class LimitError(WealdError, ValueError):
+    """The job is past a stated limit, which the message names."""
+
+
+class ModelFileError(WealdError, ValueError):
+    """The bytes are not a whole, sound model file."""
+
+
+class CancelledError(WealdError):
+    """Training stopped because the caller asked it to."""

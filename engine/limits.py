@@ -1,0 +1,24 @@
+"""The sizes past which the engine refuses a job."""
+
+from pydantic import BaseModel, Field
+
+from engine.errors import LimitError
+
+
+class Limits(BaseModel):
+    max_columns: int = Field(default=20_000, ge=1, le=65_535, description="Columns in a table.")
+    max_classes: int = Field(default=1_000, ge=2, description="Classes in a target.")
+    max_trees: int = Field(default=5_000, ge=1, description="Trees or curves in a model.")
+    max_training_bytes: int = Field(
+        default=8 * 2**30, ge=1, description="Estimated memory of one training run."
+    )
+    max_explain_steps: int = Field(
+        default=2_000_000_000, ge=1, description="Rows times the model's nodes, in one `explain` request."
+    )
+
+
+def check_limit(limits: Limits, name: str, found: int, what: str) -> None:
+    """Refuse `found` of `what` (such as "columns") when it is past the limit called `name`."""
+    limit = getattr(limits, name)
+    if found > limit:
+        raise LimitError(f"This needs {found:,} {what}, but the limit {name} is {limit:,}.")

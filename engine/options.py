@@ -1,0 +1,169 @@
+"""What a caller can ask of training, prediction and voting. The service's schemas extend these."""
+
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    field_validator,
+    model_validator,
+)
+
+Label = StrictBool | StrictInt | StrictFloat | StrictStr
+Task = Literal["classification", "regression"]
+Algorithm = Literal["random_forest", "cart", "bagged_loess"]
+Pruning = Literal["none", "rep", "pep", "ccp"]
+Voting = Literal["average", "majority", "unanimous", "threshold", "weighted", "bayesian", "rating"]
+Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
+CountOrShare = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)] | Annotated[StrictFloat, Field(gt=0, le=1)]
+Amount = Annotated[float, Field(ge=0, le=1e100)]
+
+_TREES = ("random_forest", "cart")
+_BAGGED = ("random_forest", "bagged_loess")
+# An option that is not listed here applies to every algorithm.
+APPLIES_TO: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("n_trees", "tune"), ("random_forest",)),
+    **dict.fromkeys(("n_curves", "span", "degree"), ("bagged_loess",)),
+    **dict.fromkeys(("bootstrap", "max_samples"), _BAGGED),
+    **dict.fromkeys(("max_features", "max_depth", "min_samples_leaf", "criterion", "class_weight"), _TREES),
+    **dict.fromkeys(("pruning", "validation_fraction", "ccp_alpha"), _TREES),
+}
+
+
+class Options(BaseModel):
+    """Refuses an unknown field, and names the nearest known one."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_fields(cls, given: Any) -> Any:
+        for name in given if isinstance(given, dict) else ():
+            if name not in cls.model_fields:
+                [nearest] = get_close_matches(str(name)[:80], cls.model_fields, n=1, cutoff=0)
+                raise ValueError(f"Unknown field {name!r:.80}. The nearest known one is {nearest!r}.")
+        return given
+
+
+class ColumnOptions(Options):
+    """How the columns of a training table are to be understood."""
+
+    task: Literal["auto", "classification", "regression"] = Field(
+        default="auto", description="Whether the target holds classes or numbers."
+    )
+    weight: str | None = Field(default=None, description="A column of row weights.")
+    ignore: list[str] = Field(default=[], description="Columns to leave out.")
+    categorical: list[str] = Field(default=[], description="Columns to keep and read as categories.")
+    numeric: list[str] = Field(default=[], description="Columns to keep and read as numbers.")
+
+
+class TrainOptions(ColumnOptions):
+    algorithm: Algorithm = "random_forest"
+    n_trees: Count = Field(default=100, description="Trees in the forest.")
+    max_features: CountOrShare | Literal["sqrt", "log2", "all"] | None = Field(
+        default=None,
+        description="Columns drawn at each node: a count, a fraction or a rule. "
+        "By default `sqrt` for classes, a third for numbers, and `all` for `cart`.",
+    )
+    max_depth: Count | None = Field(default=None, description="By default trees are fully grown.")
+    min_samples_leaf: Count = Field(default=1, description="The fewest distinct rows in a leaf.")
+    bootstrap: bool = Field(default=True, description="Whether each tree or curve draws its own rows.")
+    max_samples: CountOrShare | None = Field(
+        default=None, description="Rows drawn for each tree or curve: a count or a fraction. By default all."
+    )
+    criterion: Literal["gini", "entropy", "squared_error"] | None = Field(
+        default=None, description="By default `gini` for classes and `squared_error` for numbers."
+    )
+    class_weight: Literal["balanced"] | dict[str, Amount] | None = Field(
+        default=None, description="`balanced`, or a weight for each class that should not count once."
+    )
+    seed: int = Field(
+        default=0, ge=0, le=2**63 - 1, description="The same table, options and seed give the same model."
+    )
+    pruning: Pruning | None = Field(default=None, description="By default `none`, and `ccp` for `cart`.")
+    validation_fraction: float | None = Field(
+        default=None, gt=0, lt=1, description="A share of the rows to hold out as the pruning set."
+    )
+    ccp_alpha: float | None = Field(default=None, ge=0, description="Prune by CCP at this fixed alpha.")
+    n_curves: Count = Field(default=100, description="Curves in a bagged LOESS.")
+    span: float = Field(default=0.75, gt=0, le=1, description="The share of rows in each local fit.")
+    degree: int = Field(default=2, ge=0, le=2, description="The degree of each local polynomial.")
+    tune: bool = Field(
+        default=False, description="Choose `max_features` and `min_samples_leaf` by out-of-bag error."
+    )
+
+    @field_validator("max_features", "max_samples", mode="before")
+    @classmethod
+    def _read_number(cls, given: Any) -> Any:
+        # In a query, as in JSON, 1 is a count and 1.0 is a share.
+        if isinstance(given, str) and given.replace(".", "", 1).isdecimal():
+            return float(given) if "." in given else int(given)
+        return given
+
+    @field_validator("class_weight", mode="before")
+    @classmethod
+    def _name_classes_as_text(cls, given: Any) -> Any:
+        return {str(label): weight for label, weight in given.items()} if isinstance(given, dict) else given
+
+    @model_validator(mode="after")
+    def _refuse_options_that_do_not_apply(self) -> Self:
+        for name in sorted(self.model_fields_set & APPLIES_TO.keys()):
+            if self.algorithm not in APPLIES_TO[name] and getattr(self, name) is not None:
+                owners = " and ".join(APPLIES_TO[name])
+                raise ValueError(f"{name!r} does not apply to {self.algorithm}, only to {owners}.")
+        if not self.bootstrap and (self.max_samples is not None or self.tune):
+            raise ValueError(f"{'tune' if self.tune else 'max_samples'!r} needs 'bootstrap' to be true.")
+        return self
+
+
+class VotingOptions(Options):
+    voting: Voting = Field(default="average", description="The rule that combines the votes.")
+    threshold: float | None = Field(
+        default=None, ge=0, le=1, description="For `threshold`: the share of the votes that a winner needs."
+    )
+    prior_votes: Amount | None = Field(
+        default=None, description="For `rating`: how many votes of `prior_mean` every item starts with."
+    )
+    prior_mean: float | None = Field(
+        default=None, ge=-1e100, le=1e100, description="For `rating`: by default the overall mean."
+    )
+
+    @model_validator(mode="after")
+    def _refuse_options_of_other_rules(self) -> Self:
+        if (self.voting == "threshold") != (self.threshold is not None):
+            raise ValueError("'threshold' and the voting rule 'threshold' go together: send both or neither.")
+        if self.voting != "rating" and (self.prior_votes is not None or self.prior_mean is not None):
+            raise ValueError("'prior_votes' and 'prior_mean' apply only to the voting rule 'rating'.")
+        return self
+
+
+class PredictOptions(VotingOptions):
+    quantiles: list[Annotated[float, Field(ge=0, le=1)]] | None = Field(
+        default=None, min_length=1, max_length=101, description="For regression, such as [0.05, 0.95]."
+    )
+    explain: bool = Field(default=False, description="Add each column's share in each answer (TreeSHAP).")
+
+
+class Ballots(VotingOptions):
+    """The caller's own votes."""
+
+    voting: Voting = Field(default="majority", description="The rule that combines the votes.")
+    ballots: list[list[Label | None]] = Field(
+        min_length=1, description="One list for each item, one entry for each voter; null casts no vote."
+    )
+    weights: list[Amount] | None = Field(default=None, description="For `weighted`: one for each voter.")
+    history: list[tuple[Amount, Amount]] | None = Field(
+        default=None, description="For `bayesian`: [correct, total] for each voter."
+    )
+    classes: list[Label] | None = Field(default=None, description="All classes, if ballots lack some.")
+
+
+class CompareOptions(ColumnOptions):
+    folds: int = Field(default=5, ge=2, le=20, description="Folds of the cross-validation.")
+    seed: int = Field(default=0, ge=0, le=2**63 - 1)

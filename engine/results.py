@@ -1,0 +1,172 @@
+"""What the engine tells its caller. The service answers with these as they are."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from engine.options import Algorithm, Label, Pruning, Task
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+def optional(description: str) -> Any:
+    """A field that is left out of the answer where it does not apply."""
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+
+
+class ClassMetrics(Result):
+    label: Label
+    precision: float | None = Field(description="Null if the class was never predicted.")
+    recall: float | None = Field(description="Null if no row has the class.")
+    n_rows: int
+
+
+class Metrics(Result):
+    n_rows: int = Field(description="Rows that were scored.")
+    baseline: float | None = Field(default=None, description="A constant guess's accuracy or RMSE.")
+    accuracy: float | None = optional("The share of rows that were classed rightly.")
+    per_class: list[ClassMetrics] | None = optional("In the order of `classes`.")
+    confusion_matrix: list[list[int]] | None = optional("Rows are true classes, columns predicted ones.")
+    log_loss: float | None = optional("With probabilities clipped at 1e-15.")
+    auc: float | None = optional("For more than two classes, the mean of each against the rest.")
+    rmse: float | None = optional("Root mean squared error.")
+    mae: float | None = optional("Mean absolute error.")
+    r2: float | None = optional("The share of the variance that is explained.")
+
+
+class OutOfBag(Metrics):
+    coverage: float = Field(description="The share of rows that at least one tree left out.")
+    error_by_trees: list[float | None] | None = optional("Error rate or RMSE of the first 1, 2, ... trees.")
+
+
+class PruningStep(Result):
+    alpha: float
+    leaves: int
+    training_error: float = Field(description="Error rate, or mean squared error.")
+    error: float | None = Field(description="The same on the pruning set, or by cross-validation.")
+
+
+class PruningReport(Result):
+    method: Pruning
+    leaves_before: int
+    leaves: int
+    alpha: float | None = optional("For CCP on a single tree: the chosen alpha.")
+    standard_error: float | None = optional("Of the least `error` in `path`.")
+    path: list[PruningStep] | None = optional("For CCP on a single tree: the whole sequence.")
+    validation: Metrics | None = optional("On the pruning set, which also chose the tree.")
+
+
+class Trial(Result):
+    max_features: int
+    min_samples_leaf: int
+    n_trees: int
+    error: float = Field(description="Out-of-bag error rate or RMSE.")
+
+
+class Tuning(Result):
+    max_features: int
+    min_samples_leaf: int
+    trials: list[Trial]
+
+
+class ColumnSummary(Result):
+    name: str
+    type: str = Field(description="`numeric`, `categorical`, or a kind of date or time.")
+    categories: list[Label] | None = optional("The first hundred.")
+    min: float | None = optional("The least training value of a numeric column.")
+    max: float | None = optional("The greatest.")
+
+
+class Summary(Result):
+    """A model's card, less what the registry adds."""
+
+    algorithm: Algorithm
+    task: Task
+    target: str | None
+    classes: list[Label] | None
+    n_rows: int
+    columns: list[ColumnSummary]
+    options: dict[str, Any] = Field(description="Those that apply, with defaults filled in.")
+    n_nodes: int | None = optional("In all trees.")
+    oob: OutOfBag | None = None
+    importance: dict[str, float] = Field(description="Shares of the fall in impurity, largest first.")
+    pruning: PruningReport | None = optional("Only for a pruned model.")
+    tuning: Tuning | None = optional("Only with `tune`.")
+    warnings: list[str]
+
+
+class Explanation(Result):
+    base: float
+    contributions: dict[str, float]
+
+
+@dataclass(slots=True)
+class Answer:
+    """Predictions for a batch of rows, or the outcome of a vote. A plain class: this is the hot path."""
+
+    predictions: list[Any]  # labels or numbers; None is an abstention
+    classes: list[Any] | None = None
+    probabilities: NDArray[np.float64] | None = None  # rows x classes
+    quantiles: NDArray[np.float64] | None = None  # rows x levels
+    explanations: list[Explanation] | None = None
+    ranking: list[int] | None = None  # item indexes, best first
+    warnings: list[str] = field(default_factory=list)
+
+
+class TreeNode(Result):
+    weight: float = Field(description="Of the training rows that reached the node.")
+    prediction: Label
+    shares: dict[str, float] | None = optional("The classes present, and their shares of the weight.")
+    column: str | None = optional("The column that is split; a leaf has none.")
+    threshold: float | None = optional("`x <= threshold` goes left. Absent if only `missing` decides.")
+    right_categories: list[Label | None] | None = optional("These go right, and all others left.")
+    missing: Literal["left", "right"] | None = optional("Where a missing or unseen value goes.")
+    rule: str | None = optional("What sends a row left, in words.")
+    left: int | None = optional("An index into `nodes`.")
+    right: int | None = optional("An index into `nodes`.")
+
+
+class TreeView(Result):
+    n_leaves: int
+    depth: int
+    oob_error: float | None = Field(description="The tree's own out-of-bag error rate or RMSE.")
+    nodes: list[TreeNode] = Field(description="Root first. A node at the depth asked for has no children.")
+
+
+class PermutationImportance(Result):
+    mean: float = Field(description="The rise in a tree's out-of-bag error rate or mean squared error.")
+    standard_error: float
+
+
+class Importance(Result):
+    impurity: dict[str, float]
+    permutation: dict[str, PermutationImportance] | None
+    warnings: list[str]
+
+
+class Dependence(Result):
+    column: str
+    type: str
+    values: list[Label | None] = Field(description="Numbers, categories, or dates in ISO 8601.")
+    classes: list[Label] | None
+    predictions: list[float] | None = optional("For regression: the mean prediction at each value.")
+    probabilities: list[list[float]] | None = optional("For classes: the mean shares at each value.")
+
+
+class Score(Result):
+    algorithm: str
+    accuracy: float | None = optional("The mean over the folds.")
+    rmse: float | None = optional("The mean over the folds.")
+    std: float
+
+
+class Comparison(Result):
+    task: Task
+    folds: int
+    results: list[Score]
+    warnings: list[str]
