@@ -1,0 +1,197 @@
+"""One column's cells, held the same way whichever format they came in."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from engine.columns.wording import quote
+from engine.errors import MAX_PLACES, DataError, Place
+
+Floats = NDArray[np.float64]
+Indexes = NDArray[np.intp]
+NO_ROWS: Indexes = np.empty(0, np.intp)
+
+_DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
+_EXACT_IN_FLOAT = 2**53
+_MIDNIGHT = "T00:00:00"
+
+
+class Distinct(NamedTuple):
+    values: list[Any]  # the last is None, and stands for the empty cells
+    codes: NDArray[np.integer]  # for each row, an index into `values`
+
+    def counts(self) -> list[int]:
+        counts: list[int] = np.bincount(self.codes, minlength=len(self.values)).tolist()
+        return counts
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Text, numbers and booleans lie in separate parts, so that a typed number is never parsed again.
+
+    Each part has an entry for every row, null where the cell is empty or of another type.
+    Typed dates and times are held as ISO 8601 text.
+    """
+
+    name: str
+    parts: tuple[pl.Series, ...]
+    row_numbers: Indexes | None = None  # the caller's numbering, once rows have been left out
+
+    @classmethod
+    def of(cls, name: str, values: Sequence[Any] | NDArray[Any] | pl.Series) -> Self:
+        if isinstance(values, np.ndarray):
+            values = _from_array(name, values)
+        if isinstance(values, pl.Series):
+            if not values.dtype.is_nested() and values.dtype != pl.Object:
+                return cls(name, (_plain_series(name, values),))
+            values = values.to_list()
+        try:
+            return cls(name, _split_by_type(name, values))
+        except UnicodeError:
+            raise DataError(f"Column {quote(name)} holds text that is not valid Unicode.") from None
+
+    def __len__(self) -> int:
+        return len(self.parts[0])
+
+    def __getitem__(self, index: int) -> Any:
+        return next((part[int(index)] for part in self.parts if part[int(index)] is not None), None)
+
+    @property
+    def text(self) -> pl.Series | None:
+        return next((part for part in self.parts if part.dtype == pl.String), None)
+
+    def take(self, rows: Indexes) -> Self:
+        parts = tuple(part.gather(rows) for part in self.parts)
+        return replace(self, parts=parts, row_numbers=self.numbers_of(rows))
+
+    def numbers_of(self, rows: Indexes) -> Indexes:
+        return rows + 1 if self.row_numbers is None else self.row_numbers[rows]
+
+    def count_distinct(self) -> int:
+        return sum(part.drop_nulls().n_unique() for part in self.parts)
+
+    def distinct(self) -> Distinct:
+        first, *others = self.parts
+        uniques, codes = factorize(first)
+        values = uniques.to_list()
+        for part in others:
+            uniques, more = factorize(part)
+            codes = np.where(codes == len(values), more.astype(np.intp) + len(values), codes)
+            values += uniques.to_list()
+        return Distinct([*values, None], codes)
+
+    def error(self, rows: Indexes, claim: str, remedy: str) -> DataError:
+        """Say that the column `claim`s to be something which the cells in `rows` are not."""
+        shown = rows[:MAX_PLACES]
+        places = [
+            Place(
+                f"Column {quote(self.name)} {claim}, but row {number} holds {quote(self[index])}. {remedy}",
+                self.name,
+                number,
+            )
+            for index, number in zip(shown.tolist(), self.numbers_of(shown).tolist(), strict=True)
+        ]
+        more = f" {len(rows):,} rows have this fault." if len(rows) > 1 else ""
+        return DataError(places[0].detail + more, places)
+
+
+def factorize(part: pl.Series) -> tuple[pl.Series, NDArray[np.integer]]:
+    """The distinct values, and each cell's index among them. A null gets the index after the last."""
+    if part.dtype.is_float():
+        part = part.fill_nan(None)
+    uniques = part.unique().drop_nulls()
+    if part.dtype == pl.String:
+        codes = part.cast(pl.Enum(uniques)).to_physical().cast(pl.UInt32)
+        return uniques, (codes.fill_null(len(uniques)) if codes.has_nulls() else codes).to_numpy()
+    uniques = uniques.sort()
+    filled = part.fill_null(strategy="zero") if part.has_nulls() else part
+    found = uniques.to_numpy().searchsorted(filled.to_numpy())
+    if part.has_nulls():
+        found[part.is_null().to_numpy()] = len(uniques)
+    return uniques, found
+
+
+def _from_array(name: str, values: NDArray[Any]) -> pl.Series | list[Any]:
+    if values.ndim != 1:
+        raise DataError(f"{quote(name)} must have one value for each row, but its shape is {values.shape}.")
+    if values.dtype.kind == "M":
+        return pl.Series(values.astype("datetime64[us]"))
+    if values.dtype.kind in "biufU" and values.dtype.isnative and values.dtype != np.longdouble:
+        return pl.Series(values)
+    listed: list[Any] = values.tolist()
+    return listed
+
+
+def _plain_series(name: str, series: pl.Series) -> pl.Series:
+    dtype = series.dtype
+    if dtype in (pl.Int128, pl.UInt128, pl.Float16):
+        return series.cast(pl.Float64)
+    if dtype in (pl.String, pl.Boolean) or dtype.is_integer() or dtype.is_float():
+        return series
+    if isinstance(dtype, pl.Decimal):
+        return series.cast(pl.String).cast(pl.Float64)  # through its digits, to round as a CSV's would
+    if isinstance(dtype, pl.Duration):
+        return series.dt.total_microseconds() / 1e6
+    try:
+        if isinstance(dtype, pl.Datetime):
+            in_utc = series.cast(pl.Int64).cast(pl.Datetime(dtype.time_unit))
+            return in_utc.dt.to_string("%Y-%m-%dT%H:%M:%S%.f").str.strip_suffix(_MIDNIGHT)
+        return series.dt.to_string("%H:%M:%S%.f") if dtype == pl.Time else series.cast(pl.String)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        message = f"Column {quote(name)} holds {dtype} values that are not numbers, dates or text."
+        raise DataError(message, [Place(message, name)]) from None
+
+
+def _split_by_type(name: str, values: Sequence[Any]) -> tuple[pl.Series, ...]:
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= _DTYPES.keys() and (whole := _one_series(values, kinds)) is not None:
+        return (whole,)
+    plain = [_plain_value(name, row, value) for row, value in enumerate(values, 1)]
+    return tuple(
+        pl.Series([value if type(value) is kind else None for value in plain], dtype=_DTYPES[kind])
+        for kind in sorted(set(map(type, plain)) & _DTYPES.keys(), key=str)
+    )
+
+
+def _one_series(values: Sequence[Any], kinds: set[type]) -> pl.Series | None:
+    """The values as one part, unless that would change any."""
+    try:
+        if len(kinds) <= 1:
+            return pl.Series(values, dtype=_DTYPES[next(iter(kinds), float)])
+        if kinds == {int, float}:
+            numbers = np.array(values, np.float64)
+            return None if (abs(numbers) >= _EXACT_IN_FLOAT).any() else pl.Series(numbers, nan_to_null=True)
+    except (OverflowError, TypeError):  # a whole number beyond 64 bits
+        return None
+    return None
+
+
+def _plain_value(name: str, row: int, value: Any) -> str | float | bool | None:
+    match value:
+        case None | bool():
+            return value
+        case str():
+            return str(value)
+        case int():
+            # Digits keep a long code exact. Python refuses to print very many, and no float holds them.
+            bits = value.bit_length()
+            return int(value) if bits < 64 else str(value) if bits <= 1024 else np.inf
+        case float() | Decimal() | np.floating():
+            return float(value)
+        case np.integer() | np.bool_():
+            return _plain_value(name, row, value.item())
+        case dt.date() | dt.time():
+            return value.isoformat().removesuffix(_MIDNIGHT)
+        case dt.timedelta():
+            return value.total_seconds()
+    message = (
+        f"Column {quote(name)} holds a {type(value).__name__} in row {row}, but a cell is one number, text, "
+        "boolean or null. Flatten the column, or name it in `ignore`."
+    )
+    raise DataError(message, [Place(message, name, row)])

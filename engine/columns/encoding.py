@@ -1,0 +1,132 @@
+"""Reads a table by what training decided, since one row to predict is no evidence."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.columns.categories import read_categories
+from engine.columns.cells import Cells, Floats
+from engine.columns.dates import read_dates, read_times, require_dates, require_times
+from engine.columns.description import Column, Description
+from engine.columns.marks import choose_mark
+from engine.columns.names import describe_absence, match_names
+from engine.columns.numbers import read_numbers, require_numbers
+from engine.columns.style import Style
+from engine.columns.table import Table
+from engine.columns.threads import map_columns
+from engine.columns.wording import quote, some
+from engine.errors import MAX_PLACES, DataError, Place
+
+_BLOCK_CELLS = 100_000
+
+
+class Encoded(NamedTuple):
+    matrix: Floats  # rows x features, in C order
+    warnings: list[str]
+
+
+def name_by_position(table: Table, layouts: Sequence[list[str]]) -> Table:
+    """Give a table without names those of the first layout that is as wide."""
+    if not table.positional:
+        return table
+    for names in layouts:
+        if len(names) == len(table.names):
+            return table.renamed(names)
+    raise DataError(
+        f"Rows without names must have {len(layouts[0])} values, in the order of training "
+        f"({some(layouts[0])}), but these have {len(table.names)}."
+    )
+
+
+def find_columns(table: Table, wanted: Sequence[str], layout: Sequence[str]) -> list[int]:
+    """Where the table has each wanted column. Every row must have it, and only once."""
+    found = match_names(wanted, table.names, layout)
+    if absent := [name for name, index in zip(wanted, found, strict=True) if index is None]:
+        strangers = sorted(set(table.names).difference(layout))
+        more = f" The model needs {some(absent)}." if len(absent) > 1 else " The model needs it."
+        row = 1 if table.records else None
+        message = describe_absence(absent[0], table.names, strangers) + more + table.header_hint
+        places = [Place(f"Column {quote(name)} is absent.", name, row) for name in absent[:MAX_PLACES]]
+        raise DataError(message, places)
+    indexes = [index for index in found if index is not None]
+    _refuse_repeats(table, indexes, layout)
+    _refuse_absent_keys(table, wanted, indexes)
+    return indexes
+
+
+def style_of(table: Table, trained: Description, numeric: Sequence[int]) -> Style:
+    options = table.options
+    mark = options.decimal or choose_mark(
+        [table.cells(index) for index in numeric],
+        lambda: table.text_besides(numeric),
+        table.delimiter,
+        (trained.delimiter, trained.decimal),
+    )
+    return Style(
+        trained.missing_values if options.missing_values is None else options.missing_values,
+        options.date_format or trained.date_format,
+        mark,
+        table.delimiter is not None,
+        list(table.warnings),
+    )
+
+
+def numeric_among(trained: Description, indexes: Sequence[int]) -> list[int]:
+    return [index for index, column in zip(indexes, trained.columns, strict=True) if column.type == "numeric"]
+
+
+def encode_columns(table: Table, trained: Description, indexes: Sequence[int], style: Style) -> Floats:
+    def encode(at: int, style: Style) -> list[Floats]:
+        column = trained.columns[at]
+        return column.expand(_read_column(table.cells(indexes[at]), column, style))
+
+    encoded = map_columns(encode, range(len(indexes)), style, table.n_rows)
+    features = [feature for features in encoded for feature in features]
+    matrix = np.empty((table.n_rows, len(features)))
+    step = max(256, _BLOCK_CELLS // len(features))  # a block of rows stays in the cache while it is filled
+    for start in range(0, table.n_rows, step):
+        np.stack(
+            [feature[start : start + step] for feature in features], axis=1, out=matrix[start : start + step]
+        )
+    return matrix
+
+
+def _read_column(cells: Cells, column: Column, style: Style) -> Floats:
+    match column.type:
+        case "numeric":
+            is_flag = column.low in (0, 1) and column.high in (0, 1)
+            return require_numbers(cells, read_numbers(cells, style, booleans=is_flag))
+        case "categorical":
+            return read_categories(cells, column.codes, style)
+        case "time":
+            return require_times(cells, read_times(cells, style))
+        case _:
+            return require_dates(cells, read_dates(cells, style, column.date_order))
+
+
+def _refuse_repeats(table: Table, indexes: Sequence[int], layout: Sequence[str]) -> None:
+    if not table.repeats:
+        return
+    expected, needed = (
+        {*layout, *(table.names[index] for index in indexes)},
+        {table.names[i] for i in indexes},
+    )
+    for name, stem in table.repeats.items():
+        if stem in needed and name not in expected:
+            message = f"Two columns are named {quote(stem)}, and the model needs one. Rename the other."
+            raise DataError(message, [Place(message, stem)])
+
+
+def _refuse_absent_keys(table: Table, wanted: Sequence[str], indexes: Sequence[int]) -> None:
+    if table.records is None:
+        return
+    places: list[Place] = []
+    for name, index in zip(wanted, indexes, strict=True):
+        for row in table.records.rows_lacking(table.records.names[index])[:MAX_PLACES].tolist():
+            detail = f"Row {row + 1} lacks the column {quote(name)}. Send null if the value is unknown."
+            places.append(Place(detail, name, row + 1))
+        if len(places) >= MAX_PLACES:
+            break
+    if places:
+        raise DataError(places[0].detail, places)

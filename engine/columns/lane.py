@@ -1,0 +1,133 @@
+"""The fast lane for JSON rows with exact names, typed numbers and known categories.
+
+It decides nothing: whatever it does not recognise it declines, and the general rules take over.
+"""
+
+import math
+import re
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from itertools import starmap
+from operator import itemgetter
+from types import GenericAlias
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import astuple
+
+from engine.columns.categories import MISSING, category_key
+from engine.columns.cells import Floats
+from engine.columns.description import Column, Description
+
+_MOST_LAYOUTS = 8
+_OBJECTS = re.compile(rb"\s*\[\s*\{")
+_Category = str | int | bool | None
+
+
+class _Codes(dict[str | None, float]):
+    """Codes by exact text. Other values go through their keys, since True and 1 would collide here."""
+
+    def __init__(self, column: Column) -> None:
+        self._by_key = column.codes
+        self[None] = column.codes.get(MISSING, math.nan)
+        self.update(
+            {name: code for code, name in enumerate(column.categories or ()) if isinstance(name, str)}
+        )
+
+    def __missing__(self, value: Any) -> float:
+        return self._by_key[category_key(value)]
+
+
+class _Shape:
+    """One way to lay out rows: a type for msgspec to check, and how to get a row's values in order."""
+
+    def __init__(self, row: Any, pick: Callable[[Any], Sequence[Any]] | None) -> None:
+        self.type: Any = GenericAlias(list, (row,))
+        self.decode = msgspec.json.Decoder(self.type).decode
+        self.pick = pick
+
+
+class Lane:
+    def __init__(self, trained: Description) -> None:
+        self._trained = trained
+        self._types = {
+            column.name: _Category if column.categories else float | None for column in trained.columns
+        }
+        self._codes = [(at, _Codes(column)) for at, column in enumerate(trained.columns) if column.categories]
+        self._width = len(trained.columns)
+        self._pack = struct.Struct(f"{self._width}d").pack
+        self._objects = self._shape_of_objects()
+        self._unnamed = self._shape_of_arrays(trained.inputs)
+        self._named: dict[tuple[str, ...], _Shape | None] = {}
+
+    @staticmethod
+    def serves(trained: Description) -> bool:
+        return not trained.missing_values and all(
+            c.type in ("numeric", "categorical") for c in trained.columns
+        )
+
+    def from_rows(self, rows: Any, columns: Any) -> Floats | None:
+        if type(rows) is not list or not rows or not (shape := self._shape(type(rows[0]) is dict, columns)):
+            return None
+        try:
+            return self._matrix(msgspec.convert(rows, shape.type), shape)
+        except (ValueError, KeyError, OverflowError, SystemError):
+            return None
+
+    def from_json(self, rows: Any, columns: Any) -> Floats | None:
+        if not (shape := self._shape(_OBJECTS.match(rows) is not None, columns)):
+            return None
+        try:
+            return self._matrix(shape.decode(rows), shape)
+        except (ValueError, KeyError, RecursionError):
+            return None
+
+    def _matrix(self, rows: list[Any], shape: _Shape) -> Floats:
+        values: Iterable[Sequence[Any]] = map(shape.pick, rows) if shape.pick else rows
+        if self._codes:
+            values = map(self._coded, values)
+        listed = list(values)
+        try:
+            packed = bytearray().join(starmap(self._pack, listed))
+        except struct.error:  # a null, which numpy reads as NaN, though more slowly
+            return np.array(listed, np.float64)
+        return np.ndarray((len(listed), self._width), np.float64, packed)
+
+    def _coded(self, row: Sequence[Any]) -> list[Any]:
+        values = list(row)
+        for at, codes in self._codes:
+            values[at] = codes[values[at]]
+        return values
+
+    def _shape(self, are_objects: bool, columns: Any) -> _Shape | None:
+        if columns is None:
+            return self._objects if are_objects else self._unnamed
+        if are_objects or type(columns) is not list or set(map(type, columns)) != {str}:
+            return None
+        names = tuple(columns)
+        if (shape := self._named.get(names)) is None:
+            if len(self._named) >= _MOST_LAYOUTS:
+                self._named.clear()
+            shape = self._named[names] = self._shape_of_arrays(names)
+        return shape
+
+    def _shape_of_objects(self) -> _Shape | None:
+        keys = {f"f{at}": name for at, name in enumerate(self._types)}
+        fields = [(field, self._types[name]) for field, name in keys.items()]
+        try:
+            return _Shape(msgspec.defstruct("Row", fields, rename=keys, gc=False), astuple)
+        except ValueError:  # msgspec takes no name with a quote, a backslash or a control character
+            return None
+
+    def _shape_of_arrays(self, names: Sequence[str]) -> _Shape | None:
+        places = {name: index for index, name in enumerate(names)}
+        if len(places) < len(names) or not places.keys() >= self._types.keys():
+            return None
+        row = GenericAlias(tuple, tuple(self._types.get(name, Any) for name in names))
+        order = [places[name] for name in self._types]
+        if list(names) == self._trained.names:
+            return _Shape(row, None)
+        return _Shape(
+            row, itemgetter(*order) if len(order) > 1 else itemgetter(slice(order[0], order[0] + 1))
+        )

@@ -1,0 +1,114 @@
+"""Reads cells as numbers, however they are dressed."""
+
+import numpy as np
+import polars as pl
+
+from engine.columns.cells import NO_ROWS, Cells, Floats, factorize
+from engine.columns.names import PADDING
+from engine.columns.options import Mark
+from engine.columns.style import Parsed, Style
+from engine.columns.wording import quote
+
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
+_EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
+_PLAIN_FORMS = {
+    **dict.fromkeys("\u00a0\u2007\u2009\u202f", " "),
+    **dict.fromkeys("\u2212\u2013", "-"),
+    "\u2019": "'",
+    **{chr(ord(plain) + 0xFEE0): plain for plain in "0123456789+-.,%"},  # full-width forms
+}
+_CODE = r"^\s*0[0-9]+\s*$"
+
+
+def number_pattern(mark: Mark) -> str:
+    """A bare number with this decimal mark, its thousands grouped in the Western or the Indian way."""
+    gap, point = ("[, ']", r"\.") if mark == "." else ("[. ']", ",")
+    indian = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+{indian})"
+    return rf"^[+-]?(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}$"
+
+
+def undress(text: pl.Expr) -> pl.Expr:
+    """Take off padding and currency and percent signs, and put an accountant's minus in front."""
+    return (
+        text.str.replace_many(_PLAIN_FORMS)
+        .str.strip_chars(PADDING)
+        .str.replace(r"^\((.*)\)$", "-${1}")
+        .str.replace(r"^([^-]*[0-9])-$", "-${1}")
+        .str.replace(rf"^([+-]?) ?{_CURRENCY} ?", "${1}")
+        .str.replace(rf" ?(?:{_CURRENCY}|%)$", "")
+    )
+
+
+def read_numbers(cells: Cells, style: Style, *, booleans: bool = False) -> Parsed:
+    first, *others = (_read_part(cells.name, part, style, booleans) for part in cells.parts)
+    values, stray = first
+    for other in others:
+        values, stray = np.fmin(values, other.values), np.union1d(stray, other.stray)
+    if style.missing_numbers:
+        values = np.where(np.isin(values, style.missing_numbers), np.nan, values)
+    return Parsed(values, stray)
+
+
+def require_numbers(cells: Cells, parsed: Parsed, remedy: str = "") -> Floats:
+    """The column's values, unless any is text or infinite."""
+    if len(parsed.stray):
+        if any(mark in str(cells[parsed.stray[0]]) for mark in ".,"):
+            remedy += " If the decimal mark was misjudged, set `decimal`."
+        remedy = f"Send a number or null, or list the value in `missing_values`.{remedy}"
+        raise cells.error(parsed.stray, "is numeric", remedy)
+    refuse_infinities(cells, parsed.values)
+    return parsed.values
+
+
+def refuse_infinities(cells: Cells, values: Floats) -> None:
+    if (infinite := np.isinf(values)).any():
+        raise cells.error(np.flatnonzero(infinite), "must be finite", "Send a finite number, or null.")
+
+
+def holds_codes(cells: Cells) -> bool:
+    """Whether leading zeros show that the digits are names, as in the postcode 02134."""
+    return (text := cells.text) is not None and bool(text.str.contains(_CODE).any())
+
+
+def _read_part(name: str, part: pl.Series, style: Style, booleans: bool) -> Parsed:
+    if part.dtype == pl.Boolean and not booleans:
+        return Parsed(np.full(len(part), np.nan), np.flatnonzero(part.is_not_null().to_numpy()))
+    if part.dtype != pl.String:
+        return Parsed(part.cast(pl.Float64).to_numpy(), NO_ROWS)
+    # Swapping the marks lets a plain cast take "2,5" and leave "2.500" to the full rules.
+    swapped = part if style.decimal == "." else part.str.replace_many([",", "."], [".", ","])
+    plain = swapped.cast(pl.Float64, strict=False)
+    if plain.null_count() == part.null_count():
+        return Parsed(plain.to_numpy(), NO_ROWS)
+    failed = plain.is_null() & part.is_not_null()
+    rows, values = np.flatnonzero(failed.to_numpy()), plain.to_numpy(writable=True)
+    rest = part.filter(failed)
+    uniques, codes = factorize(rest)
+    numbers = _read_dressed(uniques, style.decimal, booleans)
+    missing = style.is_missing(uniques)
+    numbers[missing] = np.nan
+    values[rows] = numbers[codes]
+    _note_signs(name, uniques.filter(~np.isnan(numbers)), style)
+    return Parsed(values, rows[(np.isnan(numbers) & ~missing)[codes]])
+
+
+def _read_dressed(text: pl.Series, mark: Mark, booleans: bool) -> Floats:
+    cell, bare = pl.col("cell"), pl.col("bare")
+    digits = bare.str.replace_all("[, ']" if mark == "." else "[. ']", "").str.replace(",", ".", literal=True)
+    # Moving the point in the text gives exactly the float that 0.123 is, where 12.3 / 100 does not.
+    scaled = pl.when(cell.str.contains("[%\uff05]")).then(digits + "e-2").otherwise(digits)
+    number = pl.when(bare.str.contains(number_pattern(mark))).then(scaled.cast(pl.Float64, strict=False))
+    truth = bare.str.to_lowercase().replace_strict({"true": 1.0, "false": 0.0}, default=None)
+    frame = text.to_frame("cell").with_columns(bare=undress(cell))
+    return frame.select(number.otherwise(truth if booleans else None)).to_series().to_numpy(writable=True)
+
+
+def _note_signs(name: str, dressed: pl.Series, style: Style) -> None:
+    if dressed.is_empty():
+        return
+    signs = sorted(dressed.str.extract(rf"({_CURRENCY}|%)").drop_nulls().unique())
+    if "%" in signs:
+        style.warnings.append(f"Percentages in column {quote(name)} were read as fractions: 12% is 0.12.")
+    if len(signs) > 1:
+        style.warnings.append(f"Column {quote(name)} mixes {' and '.join(signs[:5])}; nothing was converted.")

@@ -1,0 +1,168 @@
+"""Rows of a text file or a workbook that are not data: blanks, units, totals, notes and ragged rows."""
+
+import math
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from engine.columns.cells import NO_ROWS, Cells, Indexes
+from engine.columns.names import fold
+from engine.columns.numbers import read_numbers
+from engine.columns.style import MISSING_AMONG_NUMBERS, Style
+from engine.columns.table import Sheet, Table
+from engine.columns.wording import quote, some_rows
+from engine.errors import MAX_PLACES, DataError, Place
+
+_NUMBER = re.compile(r"[-+(\u2212$€£ ]*[.,]?\d[-+\d.,' e)%$€£]*")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[%°$€£].{0,2}|[^\W\d]{1,4}[23]?/[^\W\d]{1,4}[23]?|(?:[kcdmμn]?[mgls]|ft|in)[23]?"
+    r"|[km]?(?:w|wh|v|hz|pa|j|n|b)|h|min|sec|t|ha|lbs?|oz|mi|mph|rpm|ppm|psi|bar|hpa|mmhg|kcal|db|deg ?[cf]?"
+    r"|eur|usd|gbp|chf|pcs|yrs?|(?:unit|year|month|day|hour|minute|second|gram|metre|meter|degree|count)s?"
+)
+_TOTAL = re.compile(
+    r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt|gesamtsumme|gesamtergebnis|ergebnis"
+    r"|average|mean|mittelwert|合计|合計|итого):?"
+)
+_COLUMNS_SEEN = 50
+_ROWS_SEEN = 30
+_MOST_CLOSING_ROWS = 5
+
+
+def rows_to_learn_from(table: Table) -> Table:
+    if table.sheet is None:
+        return table
+    ragged = table.sheet.ragged_rows
+    skipped, warnings = _frame_rows(table, table.sheet)
+    ragged = np.setdiff1d(ragged, skipped)
+    if len(ragged) > max(1, table.n_rows / 5):
+        raise _ragged_error(table, ragged)
+    if len(ragged):
+        warnings.append(f"Left out {some_rows(ragged + 1)}, with more or fewer cells than the header.")
+    return _drop(table, np.concatenate([skipped, ragged, table.sheet.blank_rows]), warnings)
+
+
+def rows_to_predict(table: Table) -> Table:
+    """Only rows before the first row of data and after the last may go, so that answers line up."""
+    if table.sheet is None:
+        return table
+    skipped, warnings = _frame_rows(table, table.sheet)
+    if len(ragged := np.setdiff1d(table.sheet.ragged_rows, skipped)):
+        raise _ragged_error(table, ragged)
+    if len(blank := np.setdiff1d(table.sheet.blank_rows, skipped)):
+        warnings.append(f"Answered blank {some_rows(blank + 1)} too, so that answers line up with the file.")
+    return _drop(table, skipped, warnings)
+
+
+def _drop(table: Table, rows: Indexes, warnings: list[str]) -> Table:
+    return replace(table.without(rows), warnings=[*table.warnings, *warnings])
+
+
+def _ragged_error(table: Table, rows: Indexes) -> DataError:
+    message = (
+        f"The header names {len(table.names)} columns, but {some_rows(rows + 1)} "
+        f"{'have' if len(rows) > 1 else 'has'} more or fewer cells. "
+        "Put quotes around cells that hold the delimiter, or set `delimiter` or `header_row`."
+    )
+    places = [
+        Place("The row has more or fewer cells than the header.", row=int(row) + 1)
+        for row in rows[:MAX_PLACES]
+    ]
+    return DataError(message, places)
+
+
+def _frame_rows(table: Table, sheet: Sheet) -> tuple[Indexes, list[str]]:
+    """The units above the data, and the totals, notes and blank rows below it."""
+    filled = np.delete(np.arange(table.n_rows), sheet.blank_rows)
+    if len(filled) < 2:
+        return (np.arange(filled[0] + 1, table.n_rows) if len(filled) else NO_ROWS), []
+    columns = [table.cells(index) for index in range(min(len(table.names), _COLUMNS_SEEN))]
+    seen = np.union1d(filled[:_ROWS_SEEN], filled[-_MOST_CLOSING_ROWS:])
+    rows = [
+        [_plain(cell) for cell in row]
+        for row in zip(*(_values(cells, seen) for cells in columns), strict=True)
+    ]
+    skipped, warnings, end = [], [], len(filled)
+    if _is_units_row(rows[0], rows[1:]):
+        skipped.append(filled[0])
+        warnings.append(f"Skipped row {filled[0] + 1}, which gives units.")
+    while len(rows) > 1 and len(filled) - end < _MOST_CLOSING_ROWS:
+        row, last = rows.pop(), filled[end - 1]
+        apart = last in sheet.ragged_rows or last > filled[end - 2] + 1
+        if _is_total_row(row, rows) or _adds_up(row, columns, filled[len(skipped) : end]):
+            warnings.append(f"Skipped row {last + 1}, which gives totals.")
+        elif apart and _is_note(row, rows):
+            warnings.append(f"Skipped row {last + 1}, a note below the table: {quote(columns[0][last])}.")
+        else:
+            break
+        end -= 1
+    return np.concatenate(
+        [np.array(skipped, np.intp), np.arange(filled[end - 1] + 1, table.n_rows)]
+    ), warnings
+
+
+def _values(cells: Cells, rows: Indexes) -> list[Any]:
+    parts = [part.gather(rows).to_list() for part in cells.parts]
+    return [next((value for value in cell if value is not None), None) for cell in zip(*parts, strict=True)]
+
+
+def _plain(cell: Any) -> str:
+    """Folded text, empty if the cell is missing."""
+    text = fold(str(cell)[:200])
+    return "" if text in MISSING_AMONG_NUMBERS else text
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def _numeric_columns(rows: list[list[str]]) -> list[bool]:
+    filled = ([cell for cell in column if cell] for column in zip(*rows, strict=True))
+    return [2 * sum(map(_is_number, column)) > len(column) for column in filled]
+
+
+def _is_units_row(row: list[str], below: list[list[str]]) -> bool:
+    if any(map(_is_number, row)):
+        return False
+    above_numbers = [
+        cell for cell, numeric in zip(row, _numeric_columns(below), strict=True) if numeric and cell
+    ]
+    n_units = sum(_UNIT.fullmatch(cell) is not None for cell in above_numbers)
+    recurs = any(cell and cell == other for later in below for cell, other in zip(row, later, strict=True))
+    return n_units > 0 and 2 * n_units >= len(above_numbers) and not recurs
+
+
+def _is_total_row(row: list[str], above: list[list[str]]) -> bool:
+    """A word such as "Total", new to its column, with nothing but numbers beside it."""
+    words = [(index, cell) for index, cell in enumerate(row) if cell.strip("-") and not _is_number(cell)]
+    if len(words) != 1 or not any(map(_is_number, row)):
+        return False
+    [(index, word)] = words
+    is_new = all(other[index] != word for other in above)
+    return is_new and _TOTAL.fullmatch(word) is not None and not any(map(_is_number, row[:index]))
+
+
+def _adds_up(row: list[str], columns: list[Cells], rows: Indexes) -> bool:
+    """Totals that no known word marks: the row starts with no number, and each of its numbers is a sum."""
+    numeric = [cells for cells, cell in zip(columns, row, strict=True) if _is_number(cell)]
+    n_words = sum(map(bool, row)) - len(numeric)
+    # One sum alone may be chance, unless the row holds nothing else.
+    if len(rows) < 5 or _is_number(row[0]) or n_words > 1 or len(numeric) <= n_words:
+        return False
+    return any(
+        all(_ends_in_its_sum(read_numbers(cells, style).values[rows]) for cells in numeric)
+        for style in (Style(decimal="."), Style(decimal=","))
+    )
+
+
+def _ends_in_its_sum(values: np.typing.NDArray[np.float64]) -> bool:
+    with np.errstate(all="ignore"):
+        total = np.nansum(values[:-1])
+    return np.count_nonzero(np.nan_to_num(values[:-1])) > 2 and math.isclose(total, values[-1], rel_tol=1e-6)
+
+
+def _is_note(row: list[str], above: list[list[str]]) -> bool:
+    first, *others = row
+    is_new = all(other[0] != first for other in above)
+    return bool(others) and not any(others) and not _is_number(first) and is_new

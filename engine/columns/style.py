@@ -1,0 +1,55 @@
+"""How one table writes its numbers, dates and missing values."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from engine.columns.cells import Floats, Indexes
+from engine.columns.names import PADDING, fold
+from engine.columns.options import Mark
+
+# Among text these may be meant, so the case must fit too: "Na" is sodium.
+USUAL_MISSING = frozenset(("NA", "N/A", "n/a", "null", "NULL", "NaN", "nan", "?", "#N/A", "\\N", "<NA>"))
+USUAL_MISSING_KEYS = frozenset(map(fold, USUAL_MISSING))
+# Among numbers and dates they can mean nothing else. "#NV" is German Excel's "#N/A".
+MISSING_AMONG_NUMBERS = USUAL_MISSING_KEYS | {"", "none", "nat", "#na", "#nv", "n.a."}
+
+
+@dataclass(frozen=True)
+class Style:
+    missing_values: list[str] | None = None
+    date_format: str | None = None
+    decimal: Mark = "."
+    is_text_file: bool = False
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        """Those of `missing_values`, such as -999, that a typed number can equal."""
+        if not self.missing_values:
+            return []
+        written = pl.Series([value.strip().replace(",", ".") for value in self.missing_values])
+        return written.cast(pl.Float64, strict=False).drop_nulls().to_list()
+
+    def is_missing(self, text: pl.Series) -> np.typing.NDArray[np.bool_]:
+        """Which cells of a column of numbers or dates say that the value is unknown."""
+        spellings = [*MISSING_AMONG_NUMBERS, *(value.strip().lower() for value in self.missing_values or ())]
+        return text.str.strip_chars(PADDING).str.to_lowercase().is_in(spellings).to_numpy()
+
+
+class Parsed(NamedTuple):
+    """A column read as numbers, dates or times."""
+
+    values: Floats  # NaN where the cell is missing or stray
+    stray: Indexes  # rows that hold something else
+
+    @property
+    def share(self) -> float:
+        """Of the cells that are not missing, those that could be read."""
+        if not len(self.stray):
+            return 1.0
+        n_read = len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
+        return n_read / (n_read + len(self.stray))

@@ -1,0 +1,144 @@
+"""A table before its cells have a meaning."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from engine.columns.cells import NO_ROWS, Cells, Indexes
+from engine.columns.names import distinct_names, numbered_names
+from engine.columns.options import DEFAULT_READ_OPTIONS, ReadOptions
+from engine.columns.records import Records, are_objects, width_of_arrays
+from engine.errors import DataError
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """What a reader saw in a text file or a workbook, where not every row need be data."""
+
+    delimiter: str | None = None  # None in a workbook, and empty in a text file of one column
+    blank_rows: Indexes = field(default_factory=lambda: NO_ROWS)
+    ragged_rows: Indexes = field(default_factory=lambda: NO_ROWS)
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    n_rows: int
+    load: Callable[[int], Cells]  # on demand, so that a column nobody needs costs nothing and cannot fail
+    options: ReadOptions = field(default_factory=ReadOptions)
+    warnings: Sequence[str] = ()
+    positional: bool = False  # the columns came without names
+    repeats: dict[str, str] = field(default_factory=dict)
+    sheet: Sheet | None = None
+    records: Records | None = None
+    array: NDArray[Any] | None = None  # all cells, if they came as one numeric array
+    kept: Indexes | None = None  # the rows that are left, if any were left out
+
+    @classmethod
+    def of(cls, features: Any, options: ReadOptions | None = None) -> Self:
+        """From a 2-D numpy array or a polars DataFrame."""
+        if isinstance(features, pl.DataFrame):
+            return cls.from_columns(features.columns, features.height, features.to_series, options)
+        if isinstance(features, list | tuple):
+            return cls.from_rows(features, options=options)
+        if not isinstance(features, np.ndarray) or features.ndim != 2:
+            found = (
+                f"{features.ndim}-D array" if isinstance(features, np.ndarray) else type(features).__name__
+            )
+            raise DataError(f"The features must be a 2-D numpy array or a polars DataFrame, not a {found}.")
+        array = _plain_array(features)
+        names = numbered_names(array.shape[1])
+        return cls(
+            names,
+            len(array),
+            lambda index: Cells.of(names[index], array[:, index]),
+            options or DEFAULT_READ_OPTIONS,
+            positional=True,
+            array=array if array.dtype.kind in "iuf" else None,
+        )
+
+    @classmethod
+    def from_rows(cls, rows: Any, columns: Any = None, options: ReadOptions | None = None) -> Self:
+        """From a list of objects, or a list of arrays that `columns` may name."""
+        if not are_objects(rows):
+            width = width_of_arrays(rows, columns)
+            names = numbered_names(width) if columns is None else columns
+            table = cls.from_columns(names, len(rows), lambda index: [row[index] for row in rows], options)
+            return replace(table, positional=columns is None)
+        if columns is not None:
+            raise DataError("`columns` names the values of rows that are arrays, but these rows are objects.")
+        records = Records(rows)
+        keys = records.names
+        table = cls.from_columns(keys, len(rows), lambda index: records.values(keys[index]), options)
+        return replace(table, records=records)
+
+    @classmethod
+    def from_columns(
+        cls,
+        names: Sequence[str],
+        n_rows: int,
+        values: Callable[[int], Sequence[Any] | pl.Series],
+        options: ReadOptions | None = None,
+    ) -> Self:
+        header = distinct_names(names)
+        return cls(
+            header.names,
+            n_rows,
+            lambda index: Cells.of(header.names[index], values(index)),
+            options or DEFAULT_READ_OPTIONS,
+            repeats=header.repeats,
+        )
+
+    @property
+    def delimiter(self) -> str | None:
+        """None unless this is a text file, whose cells have no types and no real null."""
+        return self.sheet.delimiter if self.sheet else None
+
+    @property
+    def header_hint(self) -> str:
+        if self.sheet is None:
+            return " Rows that are arrays take their names from `columns`." if self.positional else ""
+        others = "`sheet`" if self.delimiter is None else "`delimiter`, `encoding`"
+        return f" If the header was misread, set {others} or `header_row` (0 for none)."
+
+    def cells(self, index: int) -> Cells:
+        cells = self.load(index)
+        return cells if self.kept is None else cells.take(self.kept)
+
+    def renamed(self, names: list[str]) -> Self:
+        return replace(self, names=names, load=lambda index: replace(self.load(index), name=names[index]))
+
+    def remembering(self) -> Self:
+        """The same table, loading no column twice."""
+        return self if self.array is not None else replace(self, load=cache(self.load))
+
+    def text_besides(self, indexes: Iterable[int]) -> list[Cells]:
+        """A text file's other columns, which still show how the file writes numbers."""
+        others = set(range(len(self.names))).difference(indexes) if self.delimiter else ()
+        return [self.cells(index) for index in sorted(others)]
+
+    def numbers_of(self, rows: Indexes) -> Indexes:
+        """The caller's numbers for these rows."""
+        return (rows if self.kept is None else self.kept[rows]) + 1
+
+    def without(self, rows: Indexes) -> Self:
+        if not len(rows):
+            return self
+        kept = np.delete(np.arange(self.n_rows) if self.kept is None else self.kept, rows)
+        return replace(self, n_rows=len(kept), kept=kept)
+
+
+def _plain_array(array: NDArray[Any]) -> NDArray[Any]:
+    """The array itself, unless its numbers are of a kind that kernels do not take."""
+    if isinstance(array, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(array), np.nan if array.dtype.kind in "biuf" else None, array.data)
+    if array.dtype.kind == "b":
+        return np.asarray(array).view(np.uint8)
+    if array.dtype.kind in "iuf" and (array.dtype in (np.float16, np.longdouble) or not array.dtype.isnative):
+        return np.asarray(array, np.float64)
+    return np.asarray(array)

@@ -1,0 +1,182 @@
+"""From a training table to a schema, a matrix and targets."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.columns.cells import Floats
+from engine.columns.description import Column, Target
+from engine.columns.inference import Learnt, Told, learn_column, ranged_column
+from engine.columns.labelled import GivenLabels, drop_unlabelled, given_labels, require_rows
+from engine.columns.marks import learn_mark
+from engine.columns.names import describe_absence, match_names
+from engine.columns.numbers import refuse_infinities
+from engine.columns.options import Mark
+from engine.columns.ranges import column_ranges
+from engine.columns.rows import rows_to_learn_from
+from engine.columns.schema import Dataset, Schema
+from engine.columns.style import Style
+from engine.columns.table import Table
+from engine.columns.targets import learn_labels, read_weights
+from engine.columns.threads import map_columns
+from engine.columns.wording import quote, shorten, some
+from engine.errors import DataError, OptionError, Place
+from engine.limits import Limits, check_limit
+from engine.options import ColumnOptions
+
+_DEFAULT_LIMITS = Limits()
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the options ask of each column, by its index in the table."""
+
+    target: int | None
+    weight: int | None
+    features: dict[int, Told]
+
+
+def prepare(
+    table: Table,
+    options: ColumnOptions,
+    *,
+    target: str | None = None,
+    labels: GivenLabels | None = None,
+    limits: Limits = _DEFAULT_LIMITS,
+) -> Dataset:
+    """Decide the task, each column's type and what to leave out, and encode the rest."""
+    if (target is None) == (labels is None):
+        raise OptionError("Send either `target`, the column to predict, or `labels`, its values.")
+    check_limit(limits, "max_columns", len(table.names), "columns")
+    roles = _assign_roles(require_rows(table), options, target)
+    table = require_rows(rows_to_learn_from(table))
+    style = Style(table.options.missing_values, table.options.date_format, ".", table.delimiter is not None)
+    style.warnings.extend([*table.warnings, *_check_names(table, roles)])
+    table = table.remembering()
+    mark = table.options.decimal or _learn_mark(table, roles, options, style)
+    style = replace(style, decimal=mark or ".")
+
+    cells = table.cells(roles.target) if roles.target is not None else given_labels(labels, table)
+    label_style = style if labels is None else replace(style, is_text_file=False)
+    found = learn_labels(cells, None if options.task == "auto" else options.task, label_style, limits)
+    table, targets = drop_unlabelled(table, found.values, style.warnings)
+    weights = None if roles.weight is None else read_weights(table.cells(roles.weight), style)
+    columns, matrix = _learn_features(table, roles, style)
+
+    schema = Schema(
+        columns=columns,
+        target=Target(name=cells.name if labels is None else None, task=found.task, classes=found.classes),
+        layout=table.names,
+        weight=None if roles.weight is None else table.names[roles.weight],
+        delimiter=table.delimiter,
+        decimal=mark,
+        date_format=style.date_format,
+        missing_values=style.missing_values,
+    )
+    return Dataset(schema, matrix, targets, weights, shorten(style.warnings))
+
+
+def _assign_roles(table: Table, options: ColumnOptions, target: str | None) -> Roles:
+    asked = {
+        "target": [] if target is None else [target],
+        "weight": [] if options.weight is None else [options.weight],
+        "ignore": options.ignore,
+        "categorical": options.categorical,
+        "numeric": options.numeric,
+    }
+    roles: dict[int, Any] = {}
+    for role, names in asked.items():
+        for name, index in zip(names, match_names(names, table.names) if names else (), strict=True):
+            if index is None:
+                message = f"{describe_absence(name, table.names)} It is named in `{role}`.{table.header_hint}"
+                raise OptionError(message, [Place(message, name[:200])])
+            if roles.setdefault(index, role) != role:
+                hint = " Set `task` to say what the target holds." if roles[index] == "target" else ""
+                raise OptionError(
+                    f"Column {quote(name)} is named in both `{roles[index]}` and `{role}`.{hint}"
+                )
+    owners = {role: index for index, role in roles.items()}
+    features = {
+        index: roles.get(index)
+        for index in range(len(table.names))
+        if roles.get(index) not in ("target", "weight", "ignore")
+    }
+    return Roles(owners.get("target"), owners.get("weight"), features)
+
+
+def _check_names(table: Table, roles: Roles) -> list[str]:
+    """Refuse a repeated target and misspelt keys, and warn of other repeats and of absent keys."""
+    if not table.repeats and table.records is None:
+        return []
+    warnings = []
+    used = {table.names[index] for index in roles.features}
+    repeats = {name: stem for name, stem in table.repeats.items() if name in used}
+    for name, stem in repeats.items():
+        if roles.target is not None and stem == table.names[roles.target]:
+            raise DataError(
+                f"Two columns have the target's name. Rename one, or name {quote(name)} in `ignore`."
+            )
+    if repeats:
+        warnings.append(f"Columns with a repeated name were renamed to {some(list(repeats))}.")
+    if records := table.records:
+        keys = [
+            records.names[index] for index in sorted({*roles.features, roles.target, roles.weight} - {None})
+        ]
+        records.refuse_misspelt_keys(keys)
+        if sparse := [key for key in keys if len(records.rows_lacking(key))]:
+            warnings.append(f"Some rows lack {some(sparse)}, which counts as a missing value there.")
+    return warnings
+
+
+def _learn_mark(table: Table, roles: Roles, options: ColumnOptions, style: Style) -> Mark | None:
+    if table.array is not None:
+        return None
+    indexes = [index for index, told in roles.features.items() if told != "categorical"]
+    extra = (roles.weight, None if options.task == "classification" else roles.target)
+    indexes += [index for index in extra if index is not None]
+    columns = [table.cells(index) for index in indexes]
+    return learn_mark(columns, lambda: table.text_besides(indexes), table.delimiter, style.warnings)
+
+
+def _learn_features(table: Table, roles: Roles, style: Style) -> tuple[list[Column], NDArray[Any]]:
+    if table.array is not None and roles.features:
+        if "categorical" not in roles.features.values() and not style.missing_numbers:
+            return _pass_through(table, table.array, list(roles.features))
+
+    def learn(index: int, style: Style) -> Learnt | None:
+        return learn_column(table.cells(index), roles.features[index], style)
+
+    learnt = [found for found in map_columns(learn, list(roles.features), style, table.n_rows) if found]
+    if not learnt:
+        raise DataError(" ".join(["The table has no column to learn from.", *style.warnings[-3:]]))
+    columns = [found.column for found in learnt]
+    matrix = np.empty((table.n_rows, sum(len(column.parts) for column in columns)), order="F")
+    for index, feature in enumerate(_drain(learnt)):
+        matrix[:, index] = feature
+    return columns, matrix
+
+
+def _drain(learnt: list[Learnt]) -> Iterator[Floats]:
+    """Each feature in turn, letting go of its column so that the numbers are not held twice."""
+    learnt.reverse()
+    while learnt:
+        column, values = learnt.pop()
+        yield from column.expand(values)
+
+
+def _pass_through(
+    table: Table, array: NDArray[Any], indexes: Sequence[int]
+) -> tuple[list[Column], NDArray[Any]]:
+    """A numeric array is a matrix already, and is copied only to leave something out."""
+    if len(indexes) < array.shape[1]:
+        array = array[:, indexes]
+    if table.kept is not None:
+        array = array[table.kept]
+    lows, highs = column_ranges(array)
+    for at in np.flatnonzero(np.isinf(lows) | np.isinf(highs)):
+        refuse_infinities(table.cells(indexes[at]), array[:, at])
+    ranges = zip(indexes, lows.tolist(), highs.tolist(), strict=True)
+    return [ranged_column(table.names[index], "numeric", low, high) for index, low, high in ranges], array
