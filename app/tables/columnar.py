@@ -1,0 +1,53 @@
+"""Reads Parquet and Arrow."""
+
+import io
+import struct
+from collections.abc import Callable, Sequence
+
+import polars as pl
+
+from app.tables.arrow_size import check_arrow_file, check_arrow_stream
+from app.tables.limits import TableLimits, check_bytes, check_shape
+from app.tables.parquet_size import check_parquet
+from engine.columns import ReadOptions, Table
+from engine.errors import DataError, WealdError
+
+_DAMAGE = (
+    *(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError),
+    *(struct.error, LookupError, TypeError, ValueError, OverflowError, RecursionError),  # from measuring
+)
+
+
+def read_parquet(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
+    return Table.of(_read("Parquet", check_parquet, pl.read_parquet, body, limits), options)
+
+
+def read_arrow_file(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
+    return Table.of(_read("Arrow", check_arrow_file, pl.read_ipc, body, limits), options)
+
+
+def read_arrow_stream(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
+    return Table.of(_read("Arrow", check_arrow_stream, pl.read_ipc_stream, body, limits), options)
+
+
+def _read(
+    kind: str,
+    check: Callable[[bytes, TableLimits], None],
+    parse: Callable[[io.BytesIO], pl.DataFrame],
+    body: bytes,
+    limits: TableLimits,
+) -> pl.DataFrame:
+    try:
+        check(body, limits)
+        frame = parse(io.BytesIO(body))
+    except WealdError:
+        raise
+    except _DAMAGE:
+        raise DataError(
+            f"The {kind} file is damaged or cut short, or of a kind that cannot be read."
+        ) from None
+    check_shape(*frame.shape, limits)
+    # A dictionary lets one long text stand in any number of cells.
+    lengths = frame.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum())
+    check_bytes(sum(lengths.row(0)) if lengths.width else 0, limits, f"The {kind} file's text, cell by cell,")
+    return frame

@@ -1,0 +1,29 @@
+"""Undoes a Content-Encoding, within the limit on a body's size."""
+
+import gzip
+import io
+import zlib
+
+from app.tables.limits import TableLimits, check_bytes
+from engine.columns.wording import quote
+from engine.errors import DataError
+
+_CHUNK_BYTES = 2**20
+
+
+def decompress(body: bytes, content_encoding: str | None, limits: TableLimits) -> bytes:
+    coding = content_encoding.strip().lower() if content_encoding else "identity"
+    if coding == "identity":
+        check_bytes(len(body), limits, "The body")
+        return body
+    if coding not in ("gzip", "x-gzip"):
+        raise DataError(f"The Content-Encoding {quote(coding)} is not supported. Send gzip, or none.")
+    unpacked = io.BytesIO()
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(body)) as stream:
+            while chunk := stream.read(_CHUNK_BYTES):
+                check_bytes(unpacked.tell() + len(chunk), limits, "The body, once decompressed,")
+                unpacked.write(chunk)
+    except (OSError, EOFError, zlib.error):
+        raise DataError("The body is not valid gzip, or is cut short.") from None
+    return unpacked.getvalue()

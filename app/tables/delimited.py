@@ -1,0 +1,157 @@
+"""Reads CSV and TSV, every cell as text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from app.tables.dialect import (
+    NO_DELIMITER,
+    find_delimiter,
+    first_rows,
+    hinted_delimiter,
+    measure_rows,
+    regular_quoting,
+    unify_line_ends,
+)
+from app.tables.header import Row, extent, find_header, note_titles
+from app.tables.limits import TableLimits, check_shape
+from app.tables.sheets import sheet_table, told_header
+from app.tables.text import to_utf8
+from engine.columns import ReadOptions, Table
+from engine.columns.cells import Indexes
+from engine.columns.names import PADDING
+from engine.columns.table import Sheet
+from engine.errors import DataError
+
+Counts = NDArray[np.int32]
+
+_SPARE_COLUMNS = 16  # past the header, read to tell stray delimiters from stray cells
+_LONGEST_FIRST_LINES = 2**24
+
+
+def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
+    warnings: list[str] = []
+    text = unify_line_ends(to_utf8(body, options.encoding, warnings))
+    _check_first_lines(text, limits)
+    delimiter = options.delimiter or hinted_delimiter(text) or find_delimiter(text, wanted)
+    text = regular_quoting(text, delimiter)
+    counts = _count_cells(text, delimiter, limits)
+    at = told_header(options, len(counts))
+    head = first_rows(text, delimiter) if at is None else first_rows(text, delimiter, at + 1)
+    if at is None:
+        start = 1 if hinted_delimiter(text) else 0
+        at = start + find_header(head[start:], wanted)
+    if at >= len(head):
+        raise DataError("The file has no header row that can be read. Set `delimiter` or `header_row`.")
+    header = head[at] if at >= 0 else None
+    if header is not None and _has_unnamed_row_names(text, header, counts[at + 1 :]):
+        header = ["", *header]
+    table = _read_rows(text, delimiter, header, counts, at + 1, options, limits)
+    return replace(table, warnings=warnings + note_titles(head[: max(at, 0)]))
+
+
+def _check_first_lines(text: bytes, limits: TableLimits) -> None:
+    """The first rows become Python lists, so a vast one is refused before that."""
+    line = max(text[:_LONGEST_FIRST_LINES].split(b"\n", 100)[:100], key=len)
+    if len(line) > 2**20:
+        check_shape(1, max(map(line.count, b",;\t|")), limits)
+
+
+def _count_cells(text: bytes, delimiter: str, limits: TableLimits) -> Counts:
+    chunks, n_rows, width = [], 0, 0
+    for counts in measure_rows(text, delimiter):
+        chunks.append(counts)
+        n_rows += len(counts)
+        width = width or (int(np.median(counts)) if len(counts) else 0)
+        check_shape(0, int(counts.max(initial=0)), limits)
+        check_shape(n_rows - 1, width, limits)
+    return np.concatenate(chunks)
+
+
+def _has_unnamed_row_names(text: bytes, header: Row, counts: Counts) -> bool:
+    """R's write.table gives each row a quoted name, and the header no cell for it."""
+    if not len(counts) or not text.startswith(b'"') or (counts != len(header) + 1).any():
+        return False
+    return text.count(b'\n"') >= len(counts) and text[-2:-1] not in b",;\t|"
+
+
+def _read_rows(
+    text: bytes,
+    delimiter: str,
+    header: Row | None,
+    counts: Counts,
+    start: int,
+    options: ReadOptions,
+    limits: TableLimits,
+) -> Table:
+    counts = counts[start:]
+    width = int(np.bincount(counts).argmax()) if header is None else max(len(header), 1)
+    n_read = min(int(counts.max(initial=width)), width + _SPARE_COLUMNS)
+    check_shape(len(counts), n_read, limits)
+    frame = _read_text_cells(text, delimiter, start, n_read, len(counts))
+    columns = frame.get_columns()
+    blank = _blank_rows(columns, np.arange(len(counts)))
+    # An empty line is no row, unless the file has one column and the line is a missing cell amid others.
+    is_row = np.ones(len(counts), np.bool_)
+    is_row[blank[counts[blank] == 1]] = False
+    if width == 1 and is_row.any():
+        is_row[: np.flatnonzero(is_row)[-1]] = True
+    is_blank = np.zeros(len(counts), np.bool_)
+    is_blank[blank] = True
+    is_ragged = _find_ragged(columns[width:], counts, width, extent(header) if header else width) & ~is_blank
+    if not is_row.all():
+        columns = frame.filter(is_row).get_columns()
+    sheet = Sheet(
+        "" if delimiter == NO_DELIMITER else delimiter,
+        np.flatnonzero(is_blank[is_row]),
+        np.flatnonzero(is_ragged[is_row]),
+    )
+    shape = int(is_row.sum()), width
+    return sheet_table(
+        header, shape, columns.__getitem__, lambda at: _is_blank(columns[at]).all(), sheet, options
+    )
+
+
+def _read_text_cells(text: bytes, delimiter: str, start: int, width: int, n_rows: int) -> pl.DataFrame:
+    try:
+        frame = pl.read_csv(
+            text,
+            has_header=False,
+            separator=delimiter,
+            schema={f"column_{index}": pl.String for index in range(width)},
+            skip_rows=start,
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
+        )
+    except pl.exceptions.PolarsError:
+        frame = None
+    if frame is None or frame.height != n_rows:
+        raise DataError("The file's rows cannot be told apart. Check its quotes, or set `delimiter`.")
+    return frame
+
+
+def _is_blank(cells: pl.Series) -> NDArray[np.bool_]:
+    return cells.str.strip_chars(PADDING + "\x1a").str.len_bytes().fill_null(0).to_numpy() == 0  # type: ignore[no-any-return]
+
+
+def _blank_rows(columns: Sequence[pl.Series], rows: Indexes) -> Indexes:
+    """Those of `rows` that are blank in every column. The first column clears nearly all."""
+    for cells in columns:
+        if not len(rows):
+            break
+        if cells.null_count() < len(cells):
+            rows = rows[_is_blank(cells if len(rows) == len(cells) else cells.gather(rows))]
+    return rows
+
+
+def _find_ragged(spare: Sequence[pl.Series], counts: Counts, width: int, named: int) -> NDArray[np.bool_]:
+    """Rows that end before the last name, or have something past the header."""
+    is_ragged = (counts < named) | (counts > width)
+    overlong = np.flatnonzero((counts > width) & (counts <= width + len(spare)))
+    is_ragged[_blank_rows(spare, overlong)] = False
+    return is_ragged

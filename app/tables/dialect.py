@@ -1,0 +1,143 @@
+"""The delimiter, quoting and row lengths of a text file, settled before polars reads it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import clevercsv
+import numpy as np
+from numpy.typing import NDArray
+
+from app.tables.header import ROWS_SEARCHED, Row, count_names, extent
+from engine.columns.names import fold
+from engine.errors import DataError
+
+NO_DELIMITER = "\x1f"  # for a file of one column: a character that text does not hold
+
+_DELIMITERS = ",;\t|"
+_HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*\r?\n')
+_HEAD_BYTES = 2**16
+_SNIFFED_CHARACTERS = 5_000
+_CHUNK_BYTES = 2**22
+_QUOTE, _NEWLINE = b'"\n'
+
+
+def unify_line_ends(text: bytes) -> bytes:
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text if text.endswith(b"\n") else text + b"\n"
+
+
+def hinted_delimiter(text: bytes) -> str | None:
+    """From the `sep=;` line that exports put first for Excel."""
+    return hint[1].decode() if (hint := _HINT.match(text)) else None
+
+
+def first_rows(text: bytes, delimiter: str, count: int = ROWS_SEARCHED) -> list[Row]:
+    rows: list[Row] = []
+    n_cells = 0
+    try:
+        for row in islice(_parse(text, delimiter), count):
+            rows.append(row)
+            if (n_cells := n_cells + len(row)) > _HEAD_BYTES and len(rows) >= 10 and count == ROWS_SEARCHED:
+                break
+    except csv.Error:
+        pass  # with a wrong delimiter, a quoted cell may never end
+    return rows
+
+
+def find_delimiter(text: bytes, wanted: Sequence[str]) -> str:
+    """The one that brings out most of the `wanted` names; clevercsv decides where names do not."""
+    head = text[: _HEAD_BYTES + 20 * sum(map(len, wanted))]
+    present = [delimiter for delimiter in _DELIMITERS if delimiter.encode() in head]
+    keys = set(map(fold, wanted))
+    scores = {delimiter: _score(first_rows(text, delimiter), keys) for delimiter in present}
+    best = max(scores.values(), default=(0, False))
+    tied = [delimiter for delimiter in present if scores[delimiter] == best]
+    if not best[1]:
+        return NO_DELIMITER
+    if len(tied) == 1:
+        return tied[0]
+    sample = head[:_SNIFFED_CHARACTERS].decode(errors="ignore")
+    dialect = clevercsv.Detector().detect(sample.rpartition("\n")[0] or sample, delimiters=tied)
+    return str(dialect.delimiter) if dialect and dialect.delimiter in tied else tied[0]
+
+
+def regular_quoting(text: bytes, delimiter: str) -> bytes:
+    """polars takes only RFC 4180's quotes, so inch marks and spaces before a quote are rewritten."""
+    if b'"' not in text or _has_regular_quotes(text, delimiter):
+        return text
+    rewritten = io.BytesIO()
+    stream = io.TextIOWrapper(rewritten, "utf-8", newline="")
+    reader = _parse(text, delimiter)
+    try:
+        csv.writer(stream, delimiter=delimiter, lineterminator="\n").writerows(
+            _closed_rows(reader, delimiter)
+        )
+    except csv.Error:
+        raise DataError(
+            "A quote opens a cell and never closes. Double each quote inside a quoted cell."
+        ) from None
+    stream.flush()
+    return rewritten.getvalue()
+
+
+def measure_rows(text: bytes, delimiter: str) -> Iterator[NDArray[np.int32]]:
+    """The number of cells in each row, a chunk at a time. polars would pad a short row without a word."""
+    unmarked = bytes(set(range(256)) - {_QUOTE, _NEWLINE, ord(delimiter)})
+    quoted, carried = False, 0
+    for start in range(0, len(text), _CHUNK_BYTES):
+        chunk = text[start : start + _CHUNK_BYTES].translate(None, unmarked)
+        marks = np.frombuffer(chunk, np.uint8)
+        if chunk and (quoted or b'"' in chunk):
+            quotes = marks == _QUOTE
+            inside = np.logical_xor.accumulate(quotes) ^ quoted
+            marks, quoted = marks[~(inside | quotes)], bool(inside[-1])
+        ends = np.flatnonzero(marks == _NEWLINE)
+        yield np.diff(ends, prepend=-1 - carried).astype(np.int32)
+        carried = len(marks) - 1 - int(ends[-1]) if len(ends) else carried + len(marks)
+
+
+def _parse(text: bytes, delimiter: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _closed_rows(rows: Iterator[list[str]], delimiter: str) -> Iterator[list[str]]:
+    """Python's reader lets an open quote swallow the rows below it, which must not pass in silence."""
+    for number, row in enumerate(rows, 1):
+        for cell in row if "\n" in "".join(row) else ():
+            if cell.endswith("\n") or ("\n" in cell and cell.count(delimiter) >= max(1, len(row) - 1)):
+                raise DataError(
+                    f"A quote opens a cell in line {number} and does not close there. "
+                    "Double each quote inside a quoted cell."
+                )
+        yield row
+
+
+def _score(rows: Sequence[Row], wanted: set[str]) -> tuple[int, bool]:
+    """The most names in one row, and whether that row has several cells."""
+    best = 0, False
+    for row in rows:
+        best = max(best, (count_names(row, wanted), len(row) > 1 and extent(row) > 0))
+        if best == (len(wanted), True):
+            break
+    return best
+
+
+def _has_regular_quotes(text: bytes, delimiter: str) -> bool:
+    """Whether quotes come in pairs that start and end a cell, or double one inside it."""
+    codes = np.frombuffer(text, np.uint8)
+    is_edge = np.zeros(256, np.bool_)
+    is_edge[[_QUOTE, _NEWLINE, ord(delimiter)]] = True
+    n_quotes = 0
+    for start in range(0, len(text), _CHUNK_BYTES):
+        quotes = np.flatnonzero(codes[start : start + _CHUNK_BYTES] == _QUOTE) + start
+        opening, closing = quotes[n_quotes % 2 :: 2], quotes[1 - n_quotes % 2 :: 2]
+        # Before the first byte comes the last, which is a line end.
+        if not (is_edge[codes[opening - 1]].all() and is_edge[codes[closing + 1]].all()):
+            return False
+        n_quotes += len(quotes)
+    return n_quotes % 2 == 0

@@ -1,0 +1,42 @@
+"""Bytes in any supported encoding, as UTF-8."""
+
+import codecs
+
+import chardet
+
+from engine.columns.wording import quote
+from engine.errors import DataError, OptionError
+
+_DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_NOT_CHARACTER_SETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
+
+
+def to_utf8(body: bytes, encoding: str | None, warnings: list[str]) -> bytes:
+    codec = _codec(encoding or _detect(body))
+    if encoding is None and codec == "cp1252" and not body.isascii():
+        warnings.append(
+            "The file is not UTF-8, and was read as Windows-1252. If that is wrong, set `encoding`."
+        )
+    try:
+        is_utf8 = codec == "utf-8" and body.isascii()  # which spares a large file two copies
+        return body if is_utf8 else body.decode(codec).lstrip("\ufeff").encode()
+    except (UnicodeError, LookupError):
+        raise DataError(f"The file is not valid {codec} text. Set `encoding`, or save it as UTF-8.") from None
+
+
+def _detect(body: bytes) -> str:
+    found = chardet.detect(body, max_bytes=len(body) + 1, include_encodings=_DETECTED)["encoding"]
+    if found is None:
+        raise DataError(
+            "The body is binary, and not Parquet, Arrow or xlsx. If it is text after all, set `encoding`."
+        )
+    return found
+
+
+def _codec(name: str) -> str:
+    try:
+        if (codec := codecs.lookup(name).name) not in _NOT_CHARACTER_SETS:
+            return codec
+    except (LookupError, ValueError):
+        pass
+    raise OptionError(f"`encoding` {quote(name)} is unknown. Examples are utf-8, cp1251 and shift_jis.")
