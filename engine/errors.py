@@ -40,3 +40,7 @@ class ModelFileError(WealdError, ValueError):
 
 class CancelledError(WealdError):
     """Training stopped because the caller asked it to."""
+
+
+class ClusterError(WealdError):
+    """The Dask cluster cannot be reached, has no workers, or lost the table."""

@@ -1,5 +1,6 @@
 """What a caller can ask of training, prediction and voting. The service's schemas extend these."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
@@ -114,12 +115,41 @@ class TrainOptions(ColumnOptions):
     @model_validator(mode="after")
     def _refuse_options_that_do_not_apply(self) -> Self:
         for name in sorted(self.model_fields_set & APPLIES_TO.keys()):
-            if self.algorithm not in APPLIES_TO[name] and getattr(self, name) is not None:
+            if not self.applies(name) and getattr(self, name) is not None:
                 owners = " and ".join(APPLIES_TO[name])
                 raise ValueError(f"{name!r} does not apply to {self.algorithm}, only to {owners}.")
         if not self.bootstrap and (self.max_samples is not None or self.tune):
             raise ValueError(f"{'tune' if self.tune else 'max_samples'!r} needs 'bootstrap' to be true.")
         return self
+
+    @model_validator(mode="after")
+    def _fill_in_what_follows(self) -> Self:
+        if self.pruning is None and self.applies("pruning"):
+            self.pruning = "ccp" if self.algorithm == "cart" or self.ccp_alpha is not None else "none"
+        if self.ccp_alpha is not None and self.pruning != "ccp":
+            raise ValueError("'ccp_alpha' needs 'pruning' to be 'ccp'.")
+        for task, reason in self._implied_tasks():
+            if self.task not in ("auto", task):
+                raise ValueError(f"{reason} is for {task}, but the other options ask for {self.task}.")
+            self.task = task
+        return self
+
+    def _implied_tasks(self) -> Iterator[tuple[Task, str]]:
+        if self.algorithm == "bagged_loess":
+            yield "regression", "bagged_loess"
+        if self.criterion is not None:
+            task: Task = "regression" if self.criterion == "squared_error" else "classification"
+            yield task, f"The criterion {self.criterion!r}"
+        if self.class_weight is not None:
+            yield "classification", "'class_weight'"
+
+    def applicable(self) -> dict[str, Any]:
+        """The options that apply to the algorithm."""
+        names = {name for name in TrainOptions.model_fields if self.applies(name)}
+        return self.model_dump(include=names)
+
+    def applies(self, name: str) -> bool:
+        return self.algorithm in APPLIES_TO.get(name, (self.algorithm,))
 
 
 class VotingOptions(Options):

@@ -66,6 +66,7 @@ class Trial(Result):
     min_samples_leaf: int
     n_trees: int
     error: float = Field(description="Out-of-bag error rate or RMSE.")
+    projected_loss: float = Field(description="The Brier score or mean squared error to expect of all trees.")
 
 
 class Tuning(Result):

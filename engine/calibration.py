@@ -1,0 +1,62 @@
+"""Quantiles for a regression forest, from how far off its out-of-bag predictions really were.
+
+A row's *spread* is the standard deviation of its trees' votes. Out-of-bag rows are grouped by spread, and
+each group keeps the quantiles of its misses, measured in spreads. A new row borrows those of its group.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.kernels.trees import Floats, Records
+
+LEVELS = np.linspace(0, 1, 201)
+_MOST_GROUPS, _LEAST_ROWS_PER_GROUP, _MOST_ROWS = 10, 400, 40_000
+_FLOOR_SHARE = 0.2  # of the mean miss; added to every spread, since trees can agree and still be wrong
+
+
+class Calibration(NamedTuple):
+    edges: Floats  # the spreads between the groups
+    misses: Floats  # groups x LEVELS
+    bounds: Floats  # the floor, and the least and greatest training target
+
+
+def calibrate(rows: Records, targets: Floats) -> Calibration | None:
+    """From out-of-bag rows, or None if none of them had two votes."""
+    chosen = np.flatnonzero(rows["n_votes"] > 1)
+    if not len(chosen):
+        return None
+    chosen = chosen[:: -(-len(chosen) // _MOST_ROWS)]
+    misses, spreads = targets[chosen] - rows["prediction"][chosen], np.sqrt(rows["variance"][chosen])
+    floor = max(_FLOOR_SHARE * np.abs(misses).mean(), 1e-300)
+    edges = _group_edges(spreads)
+    groups, scaled = edges.searchsorted(spreads), misses / (spreads + floor)
+    table = [_quantiles_of(scaled[groups == group]) for group in range(len(edges) + 1)]
+    return Calibration(edges, np.array(table), np.array([floor, targets.min(), targets.max()]))
+
+
+def _group_edges(spreads: Floats) -> Floats:
+    """Spreads that cut the rows into groups of about one size. Each is the greatest of its own group."""
+    ordered = np.sort(spreads)
+    size = max(_LEAST_ROWS_PER_GROUP, len(ordered) // _MOST_GROUPS)
+    edges: list[float] = []
+    stop = size
+    while (stop := int(ordered.searchsorted(ordered[min(stop, len(ordered)) - 1], "right"))) + size <= len(
+        ordered
+    ):
+        edges.append(ordered[stop - 1])
+        stop += size
+    return np.array(edges, np.float64)
+
+
+def _quantiles_of(values: Floats) -> Floats:
+    # A new value falls below the k-th of n with a chance of k / (n + 1).
+    return np.interp(LEVELS * (len(values) + 1), np.arange(1, len(values) + 1), np.sort(values))
+
+
+def quantiles(calibration: Calibration, means: Floats, variances: Floats, levels: list[float]) -> Floats:
+    (floor, low, high), spreads = calibration.bounds, np.sqrt(variances)
+    misses = np.array([np.interp(levels, LEVELS, group) for group in calibration.misses])
+    offsets = misses[calibration.edges.searchsorted(spreads)] * (spreads + floor)[:, None]
+    clipped: Floats = np.clip(means[:, None] + offsets, low, high)
+    return clipped

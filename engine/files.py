@@ -1,0 +1,123 @@
+"""A model as bytes: safetensors, with the schema and summary as JSON in the header. Nothing is pickled.
+
+Kernels check no bounds, so a file is checked in full before any of them sees its arrays.
+"""
+
+import json
+import zlib
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
+
+from engine.columns import Schema
+from engine.errors import ModelFileError
+from engine.forest import Forest
+from engine.loess import BaggedLoess
+from engine.model import Model
+from engine.options import TrainOptions
+from engine.packing import Arrays, pack_forest, pack_loess, require, take, unpack_forest, unpack_loess
+from engine.results import Summary
+from engine.sample import Sample
+
+FORMAT_VERSION = 1
+_LENGTH_BYTES = 8  # safetensors starts with its header's length
+_NARROW_TYPES = (np.uint8, np.uint16, np.int32, np.float32)
+
+
+class _Header(BaseModel):
+    kind: str
+    version: int
+    crc32: str  # a flipped bit in a threshold would pass every other check
+    texts: dict[str, str]
+
+
+def dump_model(model: Model) -> bytes:
+    assert isinstance(model, Forest | BaggedLoess)
+    arrays = pack_forest(model) if isinstance(model, Forest) else pack_loess(model)
+    texts = {"schema": model.schema.model_dump_json(), "summary": model.summary.model_dump_json()}
+    return _dump("model", {name: _narrow(array) for name, array in arrays.items()}, texts)
+
+
+def load_model(content: bytes) -> Model:
+    arrays, texts = _load("model", content)
+    try:
+        schema = Schema.model_validate_json(texts.get("schema", ""))
+        summary = Summary.model_validate_json(texts.get("summary", ""))
+        TrainOptions.model_validate(summary.options)
+    except ValidationError as error:
+        raise ModelFileError(
+            f"The model file's header is not sound: {error.errors()[0]['msg']:.200}"
+        ) from None
+    _check_summary(summary, schema)
+    return (unpack_loess if summary.algorithm == "bagged_loess" else unpack_forest)(schema, summary, arrays)
+
+
+def dump_sample(sample: Sample) -> bytes:
+    return _dump("sample", sample._asdict(), {})
+
+
+def load_sample(content: bytes, model: Model) -> Sample:
+    arrays, features = _load("sample", content)[0], model.schema.features
+    matrix = take(arrays, "matrix", np.float64, (None, len(features)))
+    left_out = take(arrays, "left_out", np.uint8, (None, -(-len(matrix) // 8)))
+    targets = take(arrays, "targets", np.float64, (len(matrix),))
+    require(len(left_out) in (0, model.trees.n_trees if isinstance(model, Forest) else 0), "sampled trees")
+    sizes = [(targets, len(model.classes or ()))] + [
+        (matrix[:, at], f.n_categories) for at, f in enumerate(features)
+    ]
+    require(all(((codes >= 0) & (codes < size)).all() for codes, size in sizes if size), "sampled categories")
+    return Sample(matrix, targets, left_out)
+
+
+def _narrow(array: NDArray[Any]) -> NDArray[Any]:
+    """The array in the smallest type that holds all of it exactly."""
+    for dtype in _NARROW_TYPES:
+        with np.errstate(all="ignore"):
+            fits = all((part.astype(dtype) == part).all() for part in (array.ravel()[:1_000], array))
+        if fits and np.dtype(dtype).itemsize < array.itemsize:
+            return array.astype(dtype)
+    return np.ascontiguousarray(array)
+
+
+def _checksum(arrays: Arrays, texts: dict[str, str]) -> str:
+    checksum = zlib.crc32(json.dumps(texts, sort_keys=True).encode())
+    for name in sorted(arrays):
+        checksum = zlib.crc32(f"{name} {arrays[name].dtype} {arrays[name].shape}".encode(), checksum)
+        checksum = zlib.crc32(arrays[name].ravel().data, checksum)
+    return f"{checksum:08x}"
+
+
+def _dump(kind: str, arrays: Arrays, texts: dict[str, str]) -> bytes:
+    header = _Header(kind=kind, version=FORMAT_VERSION, crc32=_checksum(arrays, texts), texts=texts)
+    # One entry, since safetensors writes several in an order that changes from run to run.
+    return safetensors.numpy.save(arrays, {"weald": header.model_dump_json()})
+
+
+def _load(kind: str, content: bytes) -> tuple[Arrays, dict[str, str]]:
+    try:
+        arrays = safetensors.numpy.load(content)
+        length = int.from_bytes(content[:_LENGTH_BYTES], "little")
+        metadata = json.loads(content[_LENGTH_BYTES : _LENGTH_BYTES + length])["__metadata__"]
+        header = _Header.model_validate_json(metadata["weald"])
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, AttributeError):
+        raise ModelFileError(f"This is not a Weald {kind} file, or not the whole of one.") from None
+    if header.version != FORMAT_VERSION:
+        found = f"The file has format version {header.version}"
+        raise ModelFileError(f"{found}, and this release of Weald reads {FORMAT_VERSION}.")
+    require(header.kind == kind and header.crc32 == _checksum(arrays, header.texts), "checksum")
+    return arrays, header.texts
+
+
+def _check_summary(summary: Summary, schema: Schema) -> None:
+    target = schema.target
+    require(
+        (summary.task, summary.target, summary.classes) == (target.task, target.name, target.classes),
+        "target",
+    )
+    columns = [(column.name, column.type) for column in schema.columns]
+    require([(column.name, column.type) for column in summary.columns] == columns, "columns")
+    require(summary.importance.keys() == set(schema.names), "importance")

@@ -1,0 +1,35 @@
+"""Grow a forest from a ranked table, and score it out of bag."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine.columns import Dataset
+from engine.growing import Batch, Grown, check_memory, grow_batches, join_batches
+from engine.kernels.workspace import Plan, Ranked
+from engine.out_of_bag import Scores, score_out_of_bag
+from engine.pruner import Pruner
+from engine.run import Run
+
+
+class Fitted(NamedTuple):
+    plan: Plan
+    grown: Grown
+    scores: Scores | None  # None without a bootstrap
+
+
+def grow_forest(
+    data: Dataset, table: Ranked, plan: Plan, n_trees: int, run: Run, pruner: Pruner | None = None
+) -> Fitted:
+    # A single tree spends most of its time on the cross-validation that prunes it.
+    growth_share = 0.9 if plan.n_draws or n_trees > 1 else 0.1
+
+    def batches() -> Iterator[Batch]:
+        for batch in grow_batches(table, plan, n_trees, run.stage(0, growth_share)):
+            yield from [batch] if pruner is None else pruner.prune(batch, plan, run.stage(growth_share, 1))
+
+    shape = data.matrix.shape
+    grown = join_batches(batches(), n_trees, shape[1], lambda n_leaves: check_memory(shape, n_leaves, run))
+    if not plan.n_draws:
+        return Fitted(plan, grown, None)
+    scores = score_out_of_bag(grown.trees, grown.left_out, data.matrix, table.targets, table.n_classes, run)
+    return Fitted(plan, grown, scores)

@@ -1,0 +1,45 @@
+"""How kernels are compiled, and where their machine code is kept."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Without numba's runtime no array is reference-counted, which would cost more than a small node's search.
+# No fastmath: it would compile the NaN checks away, and let sums differ between machines.
+_FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _cache_folder() -> Path:
+    # Numba notices a change only in a kernel's own file, so each version of the package gets its own folder.
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("weald"))
+    return root / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
+
+
+CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk."""
+    # Numba reads this setting while it decorates. Other users of numba keep their own.
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
+    try:
+        return cast(Function, numba.njit(cache=True, **_FLAGS)(function))
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def step(function: Function) -> Function:
+    """Compile a part of a kernel into its callers, so that it costs no call. Python cannot call it."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a large part of a kernel once, for its callers to share."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))

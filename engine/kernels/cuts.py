@@ -1,0 +1,213 @@
+"""Find where to cut one ordering of a node's rows: quickly among a few candidates, or exactly.
+
+For Gini and squared error alike, let T be the total amount of a class (or of a regression's one run),
+L the part of it that goes left, and W the weights. A cut's gain then needs only three sums over the classes,
+of L * L, L * T and T * T, and the weight on the left.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.kernels.compiler import step, subroutine
+from engine.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    as_floats,
+    as_integers,
+    count,
+    greatest,
+    higher,
+    inside,
+    least,
+    load,
+    lower,
+    peek,
+    poke,
+    positions,
+    repeat,
+    store,
+    store_chosen,
+    total,
+    where,
+)
+from engine.kernels.measure import QUANTA
+from engine.kernels.sorting import sort_by_key
+from engine.kernels.trees import Floats, Int32s
+from engine.kernels.workspace import Node, Plan, Search
+
+NO_CUT = -math.inf
+BEYOND_KEYS = 2**31 - 1
+# Up to this size every row's key is a candidate, which is exact. Larger nodes space theirs evenly.
+MOST_ROWS_TRIED = 32
+N_BUCKETS = 32
+
+
+class Ordering(NamedTuple):
+    """The node's keys, from `first` on in `Search.keys`, with their least and greatest."""
+
+    first: int
+    low: int
+    high: int
+
+
+class Cut(NamedTuple):
+    gain: float
+    key: int  # rows with this key or a lower one go left
+
+
+class Sides(NamedTuple):
+    n_left: int
+    last_left_key: int
+    first_right_key: int
+
+
+@step
+def gain_of(left_squares: Lanes, products: Lanes, squares: float, left: Lanes, weight: float) -> Lanes:
+    """The fall in weighted impurity, for lanes of cuts or for a single one."""
+    imbalance = (left_squares * weight - products * left * 2.0) * weight + left * left * squares
+    return imbalance / (left * (weight - left) * weight)
+
+
+@step
+def bucket_width(node: Node, ordering: Ordering) -> int:
+    """How far apart the keys are that `quick_cut` tries."""
+    return 1 if node.size <= MOST_ROWS_TRIED else -((ordering.low - ordering.high) // N_BUCKETS)
+
+
+@step
+def quick_cut(node: Node, ordering: Ordering, is_regression: bool, min_rows: int, search: Search) -> Cut:
+    """The best of the candidates. They are scored WIDTH at once, with no sorting."""
+    n_between = ordering.high - ordering.low
+    by_rows = node.size <= MOST_ROWS_TRIED and node.size < n_between
+    n_candidates = node.size if by_rows else min(n_between, N_BUCKETS)
+    spacing = max(1.0, n_between / N_BUCKETS)
+    best_gains, best_keys = repeat(NO_CUT), repeat(np.int32(0))
+    for at in range(0, n_candidates, WIDTH):
+        spaced = as_integers(as_floats(positions() + at) * spacing) + ordering.low
+        candidates = where(repeat(np.int32(by_rows)) > 0, load(search.keys, ordering.first + at), spaced)
+        gains = _score(node, search.keys[ordering.first :], candidates, is_regression, search)
+        better = (gains > best_gains) & (candidates < ordering.high) & inside(at, n_candidates)
+        if min_rows > 1:
+            n_left = _sum_left(search.keys[ordering.first :], search.ones, 0, node.size, candidates)
+            better = better & (n_left >= min_rows) & (n_left <= node.size - min_rows)
+        best_gains, best_keys = where(better, gains, best_gains), where(better, candidates, best_keys)
+    gain = greatest(best_gains)
+    key = least(where(best_gains == gain, best_keys, BEYOND_KEYS))
+    return Cut(gain * (node.weight / QUANTA * max(node.spread, 1e-100) ** 2), key)
+
+
+@step
+def _score(node: Node, keys: Int32s, candidates: Lanes, is_regression: bool, search: Search) -> Lanes:
+    left_squares = products = left_weight = repeat(0.0)
+    first, squares = 0, 0.0
+    for run in range(node.n_runs):
+        stop, run_total = search.run_stops[run], search.run_quanta[run]
+        left = as_floats(_sum_left(keys, search.amount_quanta, first, stop, candidates))
+        left_squares += left * left
+        products += left * run_total
+        left_weight += left
+        first, squares = stop, squares + run_total * run_total
+    if is_regression:
+        left_weight = as_floats(_sum_left(keys, search.weight_quanta, 0, node.size, candidates))
+    return gain_of(left_squares, products, squares, left_weight, peek(search.run_quanta, node.n_runs))
+
+
+@step
+def _sum_left(keys: Int32s, quanta: Int32s, first: int, stop: int, candidates: Lanes) -> Lanes:
+    """For each candidate, the quanta of the rows that it sends left. Two sums hide the adder's delay."""
+    odd = (stop - first) & 1
+    evens = where(peek(keys, first) <= candidates, repeat(np.int32(peek(quanta, first) * odd)), 0)
+    odds = repeat(np.int32(0))
+    at = first + odd
+    while at < stop:
+        evens = where(peek(keys, at) <= candidates, evens + peek(quanta, at), evens)
+        odds = where(peek(keys, at + 1) <= candidates, odds + peek(quanta, at + 1), odds)
+        at += 2
+    return evens + odds
+
+
+@step
+def sides_of(node: Node, ordering: Ordering, key: int, keys: Int32s) -> Sides:
+    n_left, lefts, rights = 0, repeat(np.int32(ordering.low)), repeat(np.int32(ordering.high))
+    for at in range(0, node.size, WIDTH):
+        lanes = where(inside(at, node.size), load(keys, ordering.first + at), ordering.high)
+        n_left += count(lanes <= key)
+        lefts = where(lanes <= key, higher(lefts, lanes), lefts)
+        rights = where(lanes > key, lower(rights, lanes), rights)
+    return Sides(n_left, int(greatest(lefts)), int(least(rights)))
+
+
+@subroutine
+def exact_cut(node: Node, window: Ordering, weights: Floats, plan: Plan, search: Search) -> Cut:
+    """The best cut between two keys that both lie from `window.low` to `window.high`."""
+    n_below, left_weight, n_within = _enter_window(node, window, weights, search)
+    ranked = search.sortable[
+        sort_by_key(search.sortable, n_within, window.high - window.low, search.digit_counts) :
+    ]
+    left_squares = products = squares = 0.0
+    for run in range(node.n_runs):
+        left, run_total = search.run_lefts[run], search.run_totals[run]
+        left_squares, products, squares = (
+            left_squares + left**2,
+            products + left * run_total,
+            squares + run_total**2,
+        )
+
+    best = Cut(NO_CUT, 0)
+    for place in range(min(n_within - 1, node.size - plan.min_samples_leaf - n_below)):
+        key, row = peek(ranked, place) >> 32, peek(ranked, place) & 0xFFFFFFFF
+        run, amount = peek(search.row_runs, row), peek(search.amounts, row)
+        left = peek(search.run_lefts, run)
+        poke(search.run_lefts, run, left + amount)
+        left_squares += amount * (2 * left + amount)
+        products += amount * peek(search.run_totals, run)
+        # Weights of very different sizes can round the right side away.
+        left_weight = min(left_weight + peek(weights, node.start + row), node.weight * (1 - 2.0**-50))
+        allowed = (peek(ranked, place + 1) >> 32 != key) & (n_below + place + 1 >= plan.min_samples_leaf)
+        if plan.entropy:
+            gain = entropy_gain(node, left_weight, search) if allowed else NO_CUT
+        else:
+            gain = gain_of(left_squares, products, squares, left_weight, node.weight)
+        if allowed & (gain > best.gain):
+            best = Cut(gain, window.low + key)
+    return best
+
+
+@step
+def _enter_window(node: Node, window: Ordering, weights: Floats, search: Search) -> tuple[int, float, int]:
+    """Send the rows below the window left, and list those within it. Gives their count, weight and count."""
+    n_below = n_within = first = 0
+    weights_below = repeat(0.0)
+    for run in range(node.n_runs):
+        stop, amounts_below = search.run_stops[run], repeat(0.0)
+        for at in range(first, stop, WIDTH):
+            keys = where(inside(at, stop), load(search.keys, window.first + at), BEYOND_KEYS)
+            below, within = keys < window.low, (keys >= window.low) & (keys <= window.high)
+            amounts_below += where(below, load(search.amounts, at), 0.0)
+            weights_below += where(below, load(weights, node.start + at), 0.0)
+            store(search.row_runs, at, repeat(np.int32(run)))
+            store_chosen(search.within, n_within, positions() + at, within)
+            n_below, n_within = n_below + count(below), n_within + count(within)
+        search.run_lefts[run], first = total(amounts_below), stop
+    for place in range(n_within):
+        row = search.within[place]
+        search.sortable[place] = (peek(search.keys, window.first + row) - window.low) << 32 | row
+    return n_below, total(weights_below), n_within
+
+
+@step
+def entropy_gain(node: Node, left_weight: float, search: Search) -> float:
+    """The fall in weighted entropy when `Search.run_lefts` goes left."""
+    gain = _x_log_x(node.weight) - _x_log_x(left_weight) - _x_log_x(node.weight - left_weight)
+    for run in range(node.n_runs):
+        left, run_total = search.run_lefts[run], search.run_totals[run]
+        if 0 < left < run_total:
+            gain += _x_log_x(left) + _x_log_x(run_total - left) - _x_log_x(run_total)
+    return gain
+
+
+@step
+def _x_log_x(x: float) -> float:
+    return x * math.log2(x) if x > 0 else 0.0

@@ -1,0 +1,219 @@
+"""Grow trees. Tree i depends on the table, the plan and i alone, so it can grow on any thread or machine."""
+
+import math
+from typing import Any, NamedTuple
+
+from engine.kernels.categories import number_levels, write_set
+from engine.kernels.chance import State, draw_below, start_stream
+from engine.kernels.compiler import kernel, step
+from engine.kernels.cuts import NO_CUT, Sides, sides_of
+from engine.kernels.lanes import WIDTH, count, inside, load, peek, poke, repeat, store_chosen, total, where
+from engine.kernels.measure import measure_classes, measure_numbers
+from engine.kernels.splits import NO_KEY, Split, best_split, read_ranks
+from engine.kernels.trees import LEAF, MISSING_LEFT, MISSING_RIGHT, Bytes, Floats, Int64s, Trees
+from engine.kernels.workspace import Node, Plan, Ranked, Rows, Workspace
+
+GROWN, CANCELLED, SETS_FULL = range(3)
+N_LEAVES, N_SET_WORDS, N_MIXTURE_ENTRIES = range(3)
+
+
+class Nursery(NamedTuple):
+    """Where a batch of trees is written. It has room for the largest trees, though not for all their sets."""
+
+    trees: Trees
+    used: Int64s  # indexed by N_LEAVES, N_SET_WORDS and N_MIXTURE_ENTRIES
+    left_out: Bytes  # trees x a bit for each row: set if the tree never drew it
+    gains: Floats  # for each node, the fall in weighted impurity
+
+
+@kernel
+def grow_trees(
+    first_index: int, table: Ranked, plan: Plan, work: Workspace, nursery: Nursery, cancelled: Bytes
+) -> int:
+    """Grow a tree for each row of `nursery.left_out`, numbered from `first_index` on."""
+    for tree in range(len(nursery.left_out)):
+        state, n_rows = _draw_rows(start_stream(plan.seed, first_index + tree), table, plan, work)
+        _mark_left_out(table, work, nursery.left_out[tree])
+        outcome = _grow(tree, n_rows, state, table, plan, work, nursery, cancelled)
+        if outcome != GROWN:
+            return outcome
+    return GROWN
+
+
+@step
+def _draw_rows(state: State, table: Ranked, plan: Plan, work: Workspace) -> tuple[State, int]:
+    work.draws.fill(0 if plan.n_draws else 1)
+    for _ in range(plan.n_draws):
+        state, place = draw_below(state, len(table.rows))
+        poke(work.draws, place, peek(work.draws, place) + 1)
+    n_rows = 0
+    for place in range(len(table.rows)):
+        row = table.rows[place]
+        poke(work.rows.ids, n_rows, row)
+        poke(work.rows.weights, n_rows, peek(table.weights, row) * work.draws[place])
+        poke(work.rows.targets, n_rows, peek(table.targets, row))
+        n_rows += work.draws[place] > 0
+    return state, n_rows
+
+
+@step
+def _mark_left_out(table: Ranked, work: Workspace, bits: Bytes) -> None:
+    for place in range(len(table.rows)):
+        row = table.rows[place]
+        poke(bits, row >> 3, peek(bits, row >> 3) | (work.draws[place] == 0) << (row & 7))
+
+
+@step
+def _grow(
+    tree: int,
+    n_rows: int,
+    state: State,
+    table: Ranked,
+    plan: Plan,
+    work: Workspace,
+    nursery: Nursery,
+    cancelled: Bytes,
+) -> int:
+    nodes, half = nursery.trees.nodes[nursery.trees.roots[tree] :], len(work.rows.ids) // 2
+    for feature in range(len(table.features)):
+        work.feature_order[feature], work.constant_until[feature] = feature, 0
+    n_nodes, n_pending = 1, _push(work, 0, 0, 0, n_rows, 0)
+    while n_pending:
+        if cancelled[0]:
+            return CANCELLED
+        n_pending -= 1
+        index, first, size, depth = _pending_node(work, n_pending)
+        start, children_start = first + (depth & 1) * half, first + (~depth & 1) * half
+        if table.n_classes:
+            node = measure_classes(work.rows, start, size, work.search)
+        else:
+            node = measure_numbers(work.rows, start, size, work.search)
+        if node.spread == 0 or depth >= plan.max_depth or size < 2 * plan.min_samples_leaf:
+            _write_leaf(nodes[index], index, node, table, work, nursery)
+            continue
+        state, split = best_split(node, first + size, state, table, plan, work)
+        if split.cut.gain == NO_CUT:
+            _write_leaf(nodes[index], index, node, table, work, nursery)
+            continue
+
+        nodes[index].step, nodes[index].feature = n_nodes - index, split.feature
+        poke(nursery.gains, nursery.trees.roots[tree] + index, max(0.0, split.cut.gain))
+        n_left = _apply(split, nodes[index], node, children_start, table, work, nursery)
+        if not n_left:
+            return SETS_FULL
+        n_pending = _push(work, n_pending, n_nodes + 1, first + n_left, size - n_left, depth + 1)
+        n_pending = _push(work, n_pending, n_nodes, first, n_left, depth + 1)
+        n_nodes += 2
+    _finish_tree(tree, n_nodes, work, nursery)
+    return GROWN
+
+
+@step
+def _push(work: Workspace, n_pending: int, index: int, first: int, size: int, depth: int) -> int:
+    entry = work.pending[n_pending]
+    entry.index, entry.first, entry.n_rows, entry.depth = index, first, size, depth
+    return n_pending + 1
+
+
+@step
+def _pending_node(work: Workspace, place: int) -> tuple[int, int, int, int]:
+    entry = work.pending[place]
+    return entry.index, entry.first, entry.n_rows, entry.depth
+
+
+@step
+def _write_leaf(leaf: Any, index: int, node: Node, table: Ranked, work: Workspace, nursery: Nursery) -> None:
+    leaf.step, leaf.feature, leaf.kind = 0, 0, LEAF
+    work.node_weights[index] = node.weight
+    if node.n_runs == 1:
+        leaf.value = work.rows.targets[node.start] if node.spread == 0 else node.mean
+        return
+    first, mixtures = nursery.used[N_MIXTURE_ENTRIES], nursery.trees.mixtures
+    leaf.value, mixtures[first] = -1 - first, node.n_runs
+    for run in range(node.n_runs):
+        mixtures[first + 2 * run + 1] = work.rows.targets[node.start + work.search.run_stops[run] - 1]
+        mixtures[first + 2 * run + 2] = work.search.run_totals[run]
+    nursery.used[N_MIXTURE_ENTRIES] += 1 + 2 * node.n_runs
+
+
+@step
+def _apply(
+    split: Split,
+    record: Any,
+    node: Node,
+    children_start: int,
+    table: Ranked,
+    work: Workspace,
+    nursery: Nursery,
+) -> int:
+    """Record the split and move the rows down. Gives the left one's size, or 0 if `sets` is full."""
+    about, keys = table.features[split.feature], work.search.keys[split.ordering.first :]
+    sides = sides_of(node, split.ordering, split.cut.key, work.search.keys)
+    left_is_heavier = 2 * _weight_left(node, keys, split.cut.key, work.rows) >= node.weight
+    swapped = about.n_categories > 0 and not left_is_heavier
+    n_left = node.size - sides.n_left if swapped else sides.n_left
+    low_start = children_start + (n_left if swapped else 0)
+    high_start = children_start + (0 if swapped else n_left)
+    _partition(node, keys, split.cut.key, work.rows, low_start, high_start)
+    if not about.n_categories:
+        record.value = _threshold(split, sides, table.values[about.first_value :])
+        missing_left = left_is_heavier if split.missing_key == NO_KEY else split.missing_key <= split.cut.key
+        record.kind = MISSING_LEFT if missing_left else MISSING_RIGHT
+        return n_left
+
+    first_word = nursery.used[N_SET_WORDS]
+    if first_word + about.n_categories > len(nursery.trees.sets):
+        return 0
+    right_ids = work.rows.ids[children_start + n_left : children_start + node.size]
+    read_ranks(table, split.feature, right_ids, work.search.keys, 0)
+    categories = work.levels.categories[: number_levels(work.search.keys[: len(right_ids)], work.levels)]
+    record.kind, n_words = write_set(categories, about.n_categories, nursery.trees.sets[first_word:])
+    record.value, nursery.used[N_SET_WORDS] = first_word, first_word + n_words
+    return n_left
+
+
+@step
+def _weight_left(node: Node, keys: Any, key: int, rows: Rows) -> float:
+    weights = repeat(0.0)
+    for at in range(0, node.size, WIDTH):
+        weights += where(
+            (load(keys, at) <= key) & inside(at, node.size), load(rows.weights, node.start + at), 0.0
+        )
+    return float(total(weights))
+
+
+@step
+def _partition(node: Node, keys: Any, key: int, rows: Rows, low_start: int, high_start: int) -> None:
+    for at in range(0, node.size, WIDTH):
+        lanes, present = load(keys, at), inside(at, node.size)
+        low_start = _move(rows, node.start + at, low_start, (lanes <= key) & present)
+        high_start = _move(rows, node.start + at, high_start, (lanes > key) & present)
+
+
+@step
+def _move(rows: Rows, source: int, target: int, chosen: Any) -> int:
+    store_chosen(rows.ids, target, load(rows.ids, source), chosen)
+    store_chosen(rows.weights, target, load(rows.weights, source), chosen)
+    store_chosen(rows.targets, target, load(rows.targets, source), chosen)
+    return int(target + count(chosen))
+
+
+@step
+def _threshold(split: Split, sides: Sides, values: Floats) -> float:
+    if sides.last_left_key == split.missing_key:
+        return -math.inf
+    if sides.first_right_key == split.missing_key:
+        return math.inf
+    below, above = peek(values, sides.last_left_key), peek(values, sides.first_right_key)
+    middle = below / 2 + above / 2  # their sum could overflow
+    return float(middle if below <= middle < above else below)
+
+
+@step
+def _finish_tree(tree: int, n_nodes: int, work: Workspace, nursery: Nursery) -> None:
+    trees, n_leaves = nursery.trees, nursery.used[N_LEAVES]
+    root = trees.roots[tree]
+    for index in range(n_nodes):
+        poke(trees.leaf_weights, n_leaves, work.node_weights[index])
+        n_leaves += trees.nodes[root + index].step == 0
+    trees.roots[tree + 1], nursery.used[N_LEAVES] = root + n_nodes, n_leaves

@@ -1,0 +1,366 @@
+"""Short vectors for kernels: `WIDTH` numbers that one instruction works on at once.
+
+Numba vectorises only plain loops. This teaches it LLVM's portable vector type, with the usual operators;
+a scalar operand is repeated in every lane. LLVM picks the instructions for the machine at hand, and the
+results are the same on all of them. Indexes are never negative, and arrays are flat and contiguous.
+"""
+
+import operator
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import alloca_once, get_or_insert_function
+from numba.core.typing import signature as typed_signature
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from engine.kernels.compiler import step
+
+WIDTH = 16
+Lanes: TypeAlias = Any
+Emitter: TypeAlias = tuple[Any, Callable[..., Any]]  # the result's type, and what builds its code
+
+
+class LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(LanesType)
+class LanesModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager[lanes.dtype].get_value_type(), WIDTH))
+
+
+class Code:
+    """LLVM's instruction builder, with the few shortcuts that the operations below share."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        self.context, self.ir, self.types, self.values = context, builder, signature.args, arguments
+        self.result = context.get_value_type(signature.return_type)
+
+    def scalar(self, position: int, dtype: Any = types.int64) -> Any:
+        return self.context.cast(self.ir, self.values[position], self.types[position], dtype)
+
+    def lanes(self, position: int, dtype: Any) -> Any:
+        if isinstance(self.types[position], LanesType):
+            return self.values[position]
+        return self.repeat(self.scalar(position, dtype))
+
+    def repeat(self, value: Any) -> Any:
+        blank = ir.Constant(ir.VectorType(value.type, WIDTH), None)
+        return self.shuffle(self.ir.insert_element(blank, value, _INT32(0)), [0] * WIDTH)
+
+    def shuffle(self, vector: Any, order: list[int]) -> Any:
+        return self.ir.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, len(order)), order))
+
+    def address(self, pointee: Any) -> Any:
+        """Of `array[at]`, for the first two arguments."""
+        array = self.context.make_array(self.types[0])(self.context, self.ir, self.values[0])
+        return self.ir.bitcast(self.ir.gep(array.data, [self.scalar(1)]), pointee.as_pointer())
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        signature = ir.FunctionType(result, [argument.type for argument in arguments])
+        return self.ir.call(get_or_insert_function(self.ir.module, signature, f"llvm.{name}"), arguments)
+
+    def widen(self, value: Any, dtype: Any) -> Any:
+        return self.context.cast(self.ir, value, dtype, _widest(dtype))
+
+    def bits(self, mask: Any) -> Any:
+        """A mask as an integer, with lane 0 in its lowest bit."""
+        return self.ir.zext(self.ir.bitcast(mask, ir.IntType(mask.type.count)), _INT64)
+
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_MASK = LanesType(types.boolean)
+
+
+def _operation(describe: Callable[..., Emitter]) -> Callable[..., Any]:
+    """Make a function for kernels out of one that takes its arguments' types and returns an `Emitter`."""
+
+    @wraps(describe)
+    def define(_typing: Any, *argument_types: Any) -> Any:
+        result, emit = describe(*argument_types)
+
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            value = emit(Code(context, builder, signature, arguments))
+            return context.get_dummy_value() if result == types.void else value
+
+        return typed_signature(result, *argument_types), build
+
+    # Numba reads the parameters from the signature, and expects its typing context first.
+    typing = Parameter("_typing", Parameter.POSITIONAL_OR_KEYWORD)
+    define.__signature__ = Signature([typing, *signature(describe).parameters.values()])  # type: ignore[attr-defined]
+    operation: Callable[..., Any] = intrinsic(prefer_literal=True)(define)
+    return operation
+
+
+def _widest(dtype: Any) -> Any:
+    """Scalars come out as int64 or float64, since numba cannot merge tuples that differ in a width."""
+    return types.float64 if isinstance(dtype, types.Float) else types.int64
+
+
+def _name(vector: Any) -> str:
+    return f"v{vector.type.count}{vector.type.element.intrinsic_name}"
+
+
+def _dtype(*operands: Any) -> Any:
+    return next(operand.dtype for operand in operands if isinstance(operand, LanesType))
+
+
+def _compare(code: Code, symbol: str, left: Any, right: Any) -> Any:
+    is_whole = isinstance(left.type.element, ir.IntType)
+    compare_floats = code.ir.fcmp_unordered if symbol == "!=" else code.ir.fcmp_ordered  # NaN as in Python
+    return (code.ir.icmp_signed if is_whole else compare_floats)(symbol, left, right)
+
+
+def _define_operator(functions: list[Any], emit: Callable[..., Any], gives_mask: bool = False) -> None:
+    def infer(left: Any, right: Any) -> Any:
+        kinds = {operand for operand in (left, right) if isinstance(operand, LanesType)}
+        return None if len(kinds) != 1 else _MASK if gives_mask else kinds.pop()
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        code, dtype = Code(context, builder, signature, arguments), _dtype(*signature.args)
+        return emit(code, code.lanes(0, dtype), code.lanes(1, dtype))
+
+    for function in functions:
+        type_callable(function)(lambda _context: infer)
+        for operands in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
+            lower_builtin(function, *operands)(build)
+
+
+def _define_arithmetic(name: str, for_integers: str, for_floats: str) -> None:
+    def emit(code: Code, left: Any, right: Any) -> Any:
+        is_whole = isinstance(left.type.element, ir.IntType)
+        return getattr(code.ir, for_integers if is_whole else for_floats)(left, right)
+
+    _define_operator([getattr(operator, name), getattr(operator, f"i{name.rstrip('_')}")], emit)
+
+
+def _define_comparison(function: Any, symbol: str) -> None:
+    _define_operator([function], lambda code, left, right: _compare(code, symbol, left, right), True)
+
+
+_define_arithmetic("add", "add", "fadd")
+_define_arithmetic("sub", "sub", "fsub")
+_define_arithmetic("mul", "mul", "fmul")
+_define_arithmetic("truediv", "sdiv", "fdiv")
+_define_arithmetic("and_", "and_", "and_")
+_define_arithmetic("or_", "or_", "or_")
+_define_arithmetic("rshift", "lshr", "lshr")
+_define_comparison(operator.lt, "<")
+_define_comparison(operator.le, "<=")
+_define_comparison(operator.gt, ">")
+_define_comparison(operator.ge, ">=")
+_define_comparison(operator.eq, "==")
+_define_comparison(operator.ne, "!=")
+
+
+@_operation
+def repeat(value: Any) -> Emitter:
+    """`value` in every lane."""
+    return LanesType(types.unliteral(value)), lambda code: code.repeat(code.values[0])
+
+
+@_operation
+def positions() -> Emitter:
+    """0, 1, 2, ... as int32."""
+    return LanesType(types.int32), lambda code: ir.Constant(code.result, list(range(WIDTH)))
+
+
+@_operation
+def load(array: Any, at: Any) -> Emitter:
+    """`array[at : at + WIDTH]`, all of which must exist."""
+    return LanesType(array.dtype), lambda code: code.ir.load(code.address(code.result), align=1)
+
+
+@_operation
+def store(array: Any, at: Any, lanes: Any) -> Emitter:
+    """Set `array[at : at + WIDTH]`."""
+    return types.void, lambda code: code.ir.store(code.values[2], code.address(code.values[2].type), align=1)
+
+
+@_operation
+def store_chosen(array: Any, at: Any, lanes: Any, chosen: Any) -> Emitter:
+    """Write the chosen lanes side by side from `array[at]` on, and touch nothing else."""
+
+    def emit(code: Code) -> Any:
+        # One 512-bit register at a time: LLVM 22 splits a wider compress into code that crashes.
+        size, target = 512 // lanes.dtype.bitwidth, code.address(code.values[2].type.element)
+        for first in range(0, WIDTH, size):
+            vector, mask = (
+                code.shuffle(whole, list(range(first, first + size))) for whole in code.values[2:]
+            )
+            unused = ir.Constant(vector.type, ir.Undefined)
+            packed = code.call(
+                f"experimental.vector.compress.{_name(vector)}", vector.type, vector, mask, unused
+            )
+            n_chosen = code.ir.ctpop(code.bits(mask))
+            lowest = code.ir.sub(code.ir.shl(_INT64(1), n_chosen), _INT64(1))
+            filled = code.ir.bitcast(code.ir.trunc(lowest, ir.IntType(size)), mask.type)
+            address = code.ir.bitcast(target, vector.type.as_pointer())
+            code.call(f"masked.store.{_name(vector)}.p0", ir.VoidType(), packed, address, _INT32(1), filled)
+            target = code.ir.gep(target, [n_chosen])
+
+    return types.void, emit
+
+
+@_operation
+def where(mask: Any, if_set: Any, if_clear: Any) -> Emitter:
+    """Choose lane by lane."""
+    dtype = _dtype(if_set, if_clear)
+    return LanesType(dtype), lambda code: code.ir.select(
+        code.values[0], *(code.lanes(i, dtype) for i in (1, 2))
+    )
+
+
+@_operation
+def as_floats(lanes: Any) -> Emitter:
+    return LanesType(types.float64), lambda code: code.ir.sitofp(code.values[0], code.result)
+
+
+@_operation
+def as_integers(lanes: Any) -> Emitter:
+    """The nearest int32s."""
+
+    def emit(code: Code) -> Any:
+        [vector] = code.values
+        return code.ir.fptosi(code.call(f"rint.{_name(vector)}", vector.type, vector), code.result)
+
+    return LanesType(types.int32), emit
+
+
+@_operation
+def count(mask: Any) -> Emitter:
+    """How many lanes are set."""
+    return types.int64, lambda code: code.ir.ctpop(code.bits(code.values[0]))
+
+
+def _fold(lanes: Any, combine: Callable[[Code, Any, Any], Any]) -> Emitter:
+    # Halving fixes the order of a sum, which LLVM's own reductions leave open.
+    def emit(code: Code) -> Any:
+        [vector] = code.values
+        while half := vector.type.count // 2:
+            halves = (code.shuffle(vector, list(range(first, first + half))) for first in (0, half))
+            vector = combine(code, *halves)
+        return code.widen(code.ir.extract_element(vector, _INT32(0)), lanes.dtype)
+
+    return _widest(lanes.dtype), emit
+
+
+@_operation
+def total(lanes: Any) -> Emitter:
+    add = "fadd" if lanes.dtype == types.float64 else "add"
+    return _fold(lanes, lambda code, left, right: getattr(code.ir, add)(left, right))
+
+
+@_operation
+def least(lanes: Any) -> Emitter:
+    return _fold(
+        lanes, lambda code, left, right: code.ir.select(_compare(code, "<", left, right), left, right)
+    )
+
+
+@_operation
+def greatest(lanes: Any) -> Emitter:
+    return _fold(
+        lanes, lambda code, left, right: code.ir.select(_compare(code, ">", left, right), left, right)
+    )
+
+
+@_operation
+def gather(array: Any, first: Any, indexes: Any, stride: Any, like: Any) -> Emitter:
+    """In each lane, a value of the type of `like`, from `index * stride` bytes after `array[first]`."""
+
+    # Plain loads, which measured faster than the processor's gather instruction.
+    def emit(code: Code) -> Any:
+        base, stride = code.address(ir.IntType(8)), code.scalar(3)
+        vector = ir.Constant(code.result, None)
+        for lane in map(_INT32, range(WIDTH)):
+            index = code.ir.zext(code.ir.extract_element(code.values[2], lane), _INT64)
+            cell = code.ir.gep(base, [code.ir.mul(index, stride)])
+            value = code.ir.load(code.ir.bitcast(cell, code.result.element.as_pointer()), align=1)
+            vector = code.ir.insert_element(vector, value, lane)
+        return vector
+
+    return LanesType(types.unliteral(like)), emit
+
+
+@_operation
+def low_halves(lanes: Any) -> Emitter:
+    """int64s cut to int32s."""
+    return LanesType(types.int32), lambda code: code.ir.trunc(code.values[0], code.result)
+
+
+@_operation
+def scratch(size: Any, like: Any) -> Emitter:
+    """An unset array on the kernel's stack, of a constant size and the type of `like`."""
+    dtype = types.unliteral(like)
+    array_type = types.Array(dtype, 1, "C")
+
+    def emit(code: Code) -> Any:
+        data = alloca_once(code.ir, code.context.get_data_type(dtype), size.literal_value)
+        data.align = 64
+        array, item = code.context.make_array(array_type)(code.context, code.ir), _INT64(dtype.bitwidth // 8)
+        code.context.populate_array(
+            array, data=data, shape=[code.scalar(0)], strides=[item], itemsize=item, meminfo=None
+        )
+        return array._getvalue()
+
+    return array_type, emit
+
+
+@_operation
+def peek(array: Any, at: Any) -> Emitter:
+    """`array[at]`, without numba's test for a negative index."""
+
+    def emit(code: Code) -> Any:
+        element = code.ir.load(code.address(code.context.get_value_type(array.dtype)))
+        return code.widen(element, array.dtype)
+
+    return _widest(array.dtype), emit
+
+
+@_operation
+def poke(array: Any, at: Any, value: Any) -> Emitter:
+    """`array[at] = value`, likewise."""
+
+    def emit(code: Code) -> Any:
+        element = code.scalar(2, array.dtype)
+        code.ir.store(element, code.address(element.type))
+
+    return types.void, emit
+
+
+@_operation
+def prefetch(array: Any, at: Any) -> Emitter:
+    """Start fetching `array[at]` into the cache. It need not exist."""
+    read, second_level, data = _INT32(0), _INT32(2), _INT32(1)
+    return types.void, lambda code: code.call(
+        "prefetch.p0", ir.VoidType(), code.address(ir.IntType(8)), read, second_level, data
+    )
+
+
+@step
+def inside(at: int, stop: int) -> Lanes:
+    """Which lanes of a load from `at` lie before `stop`."""
+    return positions() < stop - at
+
+
+@step
+def lower(left: Lanes, right: Lanes) -> Lanes:
+    return where(left < right, left, right)
+
+
+@step
+def higher(left: Lanes, right: Lanes) -> Lanes:
+    return where(left > right, left, right)
+
+
+@step
+def add_to(array: Any, at: int, amount: float) -> None:
+    poke(array, at, peek(array, at) + amount)

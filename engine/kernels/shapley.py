@@ -1,0 +1,128 @@
+"""Exact path-dependent TreeSHAP, in time linear in the nodes.
+
+On the path to a leaf, let z be the share of training weight that passes a column's splits, and o be 1 if
+the row passes them all, else 0. With f(t) = z + (o - z) t, the column's Shapley value from that leaf is
+
+    value * integral over 0..1 of (o - z) / f(t) * product of every column's f(t).
+
+The product is a polynomial, so Gauss-Legendre points integrate it exactly, WIDTH points at once. Leaves
+under a node share its factor, so one sum per node serves them all.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine.kernels.compiler import kernel, step
+from engine.kernels.lanes import WIDTH, Lanes, load, repeat, store, total
+from engine.kernels.trees import LEAF, Floats, Int64s, Records, Trees, goes_right, share_of
+
+# One step of the path from the root, and the state of its column after that step.
+STEP = np.dtype(
+    [
+        ("node", np.int64),
+        ("n_visited", np.int64),  # of the node's children
+        ("column", np.int64),
+        ("earlier", np.int64),  # the depth of the last step on the same column, or 0
+        ("share", np.float64),  # z
+        ("passes", np.float64),  # o
+    ]
+)
+
+
+class Path(NamedTuple):
+    """An entry, or WIDTH of them, for each depth. Depth 0 stands for a column that has not been split."""
+
+    steps: Records
+    products: Floats
+    inverse_factors: Floats
+    sums: Floats  # of value * product, over the leaves seen so far
+    last_depths: Int64s  # for each column
+    credits: Floats  # WIDTH for each column
+
+
+class Quadrature(NamedTuple):
+    points: Floats
+    weights: Floats
+
+
+@kernel
+def add_shapley_values(
+    tree: Trees,
+    weights: Floats,
+    columns: Int64s,
+    matrix: Floats,
+    labels: Int64s,
+    rule: Quadrature,
+    path: Path,
+    values: Floats,
+    bases: Floats,
+) -> None:
+    """Add to `values` (rows x columns) and `bases`, for each row's class in `labels`, or -1 for numbers."""
+    for row in range(len(matrix)):
+        for first in range(0, len(rule.points), WIDTH):
+            store(path.products, 0, load(rule.weights, first))
+            base = _visit_nodes(
+                tree, weights, columns, matrix[row], labels[row], load(rule.points, first), path
+            )
+        bases[row] += base
+        for column in range(values.shape[1]):
+            values[row, column] += total(load(path.credits, column * WIDTH))
+            store(path.credits, column * WIDTH, repeat(0.0))
+
+
+@step
+def _visit_nodes(
+    tree: Trees, weights: Floats, columns: Int64s, cells: Floats, label: int, points: Lanes, path: Path
+) -> float:
+    """Credit the columns, and give the mean of the leaves' values."""
+    depth, root, weighted_values = 0, path.steps[0], 0.0
+    root.node, root.n_visited, root.share, root.passes = 0, 0, 1.0, 1.0
+    store(path.inverse_factors, 0, repeat(1.0))
+    while depth >= 0:
+        here = path.steps[np.uint32(depth)]
+        node = tree.nodes[np.uint32(here.node)]
+        if node.kind != LEAF and here.n_visited < 2:
+            child = here.node + node.step + here.n_visited
+            passes = goes_right(node, cells[node.feature], tree.sets) == here.n_visited
+            here.n_visited += 1
+            depth += 1
+            _enter(
+                child, columns[node.feature], weights[child] / weights[here.node], passes, depth, points, path
+            )
+            continue
+        if node.kind == LEAF:
+            value = node.value if label < 0 else share_of(label, node.value, tree.mixtures)
+            store(path.sums, depth * WIDTH, load(path.products, depth * WIDTH) * value)
+            weighted_values += value * weights[here.node]
+        if depth:
+            _leave(here, depth, path)
+        depth -= 1
+    return float(weighted_values / weights[0])
+
+
+@step
+def _enter(node: int, column: int, share: float, passes: bool, depth: int, points: Lanes, path: Path) -> None:
+    here, earlier = path.steps[np.uint32(depth)], path.last_depths[np.uint32(column)]
+    before = path.steps[np.uint32(earlier)]
+    here.node, here.n_visited, here.column, here.earlier = node, 0, column, earlier
+    here.share, here.passes = before.share * share, before.passes * passes
+    path.last_depths[np.uint32(column)] = depth
+    factor = points * (here.passes - here.share) + here.share
+    product = load(path.products, (depth - 1) * WIDTH) * load(path.inverse_factors, earlier * WIDTH)
+    store(path.products, depth * WIDTH, product * factor)
+    store(path.inverse_factors, depth * WIDTH, 1.0 / factor)
+    store(path.sums, depth * WIDTH, repeat(0.0))
+
+
+@step
+def _leave(here: Any, depth: int, path: Path) -> None:
+    """Credit the column for the leaves below, and take back what its earlier step will credit for them."""
+    before, below = path.steps[np.uint32(here.earlier)], load(path.sums, depth * WIDTH)
+    own = load(path.inverse_factors, depth * WIDTH) * (here.passes - here.share)
+    earlier = load(path.inverse_factors, here.earlier * WIDTH) * (before.passes - before.share)
+    store(
+        path.credits, here.column * WIDTH, load(path.credits, here.column * WIDTH) + below * (own - earlier)
+    )
+    store(path.sums, (depth - 1) * WIDTH, load(path.sums, (depth - 1) * WIDTH) + below)
+    path.last_depths[np.uint32(here.column)] = here.earlier

@@ -1,0 +1,60 @@
+"""Sort rows by key, for the exact search. An entry is a key in its high half and a row in its low half."""
+
+from engine.kernels.compiler import step
+from engine.kernels.lanes import peek, poke
+from engine.kernels.trees import Int32s, Int64s
+from engine.kernels.workspace import MOST_DIGIT_BITS
+
+_MOST_INSERTED = 32
+
+
+@step
+def sort_by_key(entries: Int64s, size: int, greatest_key: int, digit_counts: Int32s) -> int:
+    """Sort `entries[:size]`, with the second half of `entries` as spare room. Gives where they now start."""
+    if size <= _MOST_INSERTED:
+        _insertion_sort(entries, size)
+        return 0
+    key_bits = max(1, _bit_length(greatest_key))
+    # A pass costs its rows plus its digits, so few rows want short digits.
+    n_passes = -(-key_bits // min(_bit_length(size), MOST_DIGIT_BITS))
+    digit_bits = -(-key_bits // n_passes)
+    source, target = 0, len(entries) // 2
+    for shift in range(32, 32 + key_bits, digit_bits):
+        _sort_by_digit(
+            entries[source : source + size], entries[target:], shift, digit_counts[: 1 << digit_bits]
+        )
+        source, target = target, source
+    return source
+
+
+@step
+def _insertion_sort(entries: Int64s, size: int) -> None:
+    # Every earlier place is rewritten by minimum and maximum, as a branch here is mispredicted too often.
+    for newest in range(1, size):
+        carried = entries[newest]
+        for place in range(newest):
+            entries[place], carried = min(entries[place], carried), max(entries[place], carried)
+        entries[newest] = carried
+
+
+@step
+def _sort_by_digit(source: Int64s, target: Int64s, shift: int, places: Int32s) -> None:
+    mask = len(places) - 1
+    places.fill(0)
+    for entry in source:
+        poke(places, entry >> shift & mask, peek(places, entry >> shift & mask) + 1)
+    n_before = 0
+    for digit in range(len(places)):
+        places[digit], n_before = n_before, n_before + places[digit]
+    for entry in source:
+        place = peek(places, entry >> shift & mask)
+        poke(target, place, entry)
+        poke(places, entry >> shift & mask, place + 1)
+
+
+@step
+def _bit_length(number: int) -> int:
+    n_bits = 0
+    while number >> n_bits:
+        n_bits += 1
+    return n_bits

@@ -1,0 +1,152 @@
+"""What the grower is given, and the room in which it works."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.kernels.lanes import WIDTH
+from engine.kernels.trees import Bytes, Floats, Int32s, Int64s, Records
+
+FEATURE = np.dtype(
+    [
+        ("first_value", np.int64),  # where the feature's sorted, distinct values start in `values`
+        ("missing_rank", np.int32),  # one above the rank of its greatest value
+        ("n_categories", np.int32),  # 0 for numbers; a category's rank is its code
+    ]
+)
+
+
+class Ranked(NamedTuple):
+    """A training table, with each cell replaced by its rank within its feature."""
+
+    # The ranks twice over: feature by feature, which large nodes read in order, and then row by row,
+    # which keeps a small node's rows in the cache. Ends with spare bytes, as every read takes four.
+    cells: Bytes
+    cell_size: int
+    features: Records
+    values: Floats
+    targets: Floats  # a number, or a class's index
+    weights: Floats
+    rows: Int32s  # those that may be drawn, by class
+    n_classes: int  # 0 for regression
+
+
+class Plan(NamedTuple):
+    seed: int
+    n_draws: int  # 0 takes every row once
+    max_features: int
+    max_depth: int
+    min_samples_leaf: int
+    entropy: bool
+    exact: bool
+
+
+class Node(NamedTuple):
+    """The node being split. Its rows are `start:stop` of `Rows`, and 0:size of the `Search` arrays."""
+
+    start: int
+    size: int
+    weight: float
+    mean: float  # of a regression's targets; 0 for classes
+    spread: float  # from the least target to the greatest; for classes 1, or 0 if there is only one
+    n_runs: int  # stretches of rows with one class; a regression has one
+
+
+class Rows(NamedTuple):
+    """A tree's in-bag rows. Each array has two halves, and a split moves a node's rows to the other one."""
+
+    ids: Int32s
+    weights: Floats
+    targets: Floats
+
+
+class Search(NamedTuple):
+    """Scratch space for one node.
+
+    A row's *amount* is its weight, times its distance from the node's mean in a regression. Its *key* is
+    its place in the ordering being tried. *Quanta* are weights and amounts scaled to sum within an int32.
+    """
+
+    keys: Int32s  # two halves: the best ordering so far stays in one while the next is tried in the other
+    amounts: Floats
+    weight_quanta: Int32s
+    amount_quanta: Int32s
+    ones: Int32s
+    run_stops: Int32s
+    run_totals: Floats  # of amounts
+    run_quanta: Floats  # of amount quanta, and after the last run of weight quanta
+    run_lefts: Floats
+    sortable: Int64s  # two halves, for the radix sort
+    digit_counts: Int32s
+    row_runs: Int32s
+    within: Int32s
+
+
+class Levels(NamedTuple):
+    """Scratch space for a categorical feature. A *level* is a category that the node's rows have."""
+
+    of_category: Int32s  # -1 between uses
+    categories: Int32s
+    weights: Floats
+    scores: Floats
+    sizes: Int32s
+    class_weights: Floats  # few levels x runs
+    run_scores: Floats
+
+
+MOST_LEVELS_FOR_SUBSETS = 8
+MOST_DIGIT_BITS = 11
+_PENDING = np.dtype([(name, np.int64) for name in ("index", "first", "n_rows", "depth")])
+
+
+class Workspace(NamedTuple):
+    rows: Rows
+    search: Search
+    levels: Levels
+    draws: Int32s  # how often the tree drew each row
+    feature_order: Int32s
+    constant_until: Int32s  # a feature is constant in the nodes whose rows end by here
+    pending: Records  # a stack of the nodes still to split
+    node_weights: Floats
+
+
+def new_workspace(table: Ranked) -> Workspace:
+    room = len(table.rows) + WIDTH
+    n_runs = table.n_classes + WIDTH + 2
+    n_categories = int(table.features["n_categories"].max())
+
+    def whole(size: int) -> Int32s:
+        return np.zeros(size, np.int32)
+
+    return Workspace(
+        Rows(whole(2 * room), np.zeros(2 * room), np.zeros(2 * room)),
+        Search(
+            keys=whole(2 * room),
+            amounts=np.zeros(room),
+            weight_quanta=whole(room),
+            amount_quanta=whole(room),
+            ones=np.ones(room, np.int32),
+            run_stops=whole(n_runs),
+            run_totals=np.zeros(n_runs),
+            run_quanta=np.zeros(n_runs),
+            run_lefts=np.zeros(n_runs),
+            sortable=np.zeros(2 * room, np.int64),
+            digit_counts=whole(2**MOST_DIGIT_BITS),
+            row_runs=whole(room),
+            within=whole(room),
+        ),
+        Levels(
+            of_category=np.full(n_categories, -1, np.int32),
+            categories=whole(n_categories),
+            weights=np.zeros(n_categories),
+            scores=np.zeros(n_categories),
+            sizes=whole(n_categories),
+            class_weights=np.zeros(MOST_LEVELS_FOR_SUBSETS * n_runs),
+            run_scores=np.zeros(n_runs),
+        ),
+        draws=whole(len(table.rows)),
+        feature_order=whole(len(table.features)),
+        constant_until=whole(len(table.features)),
+        pending=np.zeros(room, _PENDING),
+        node_weights=np.zeros(2 * room),
+    )

@@ -1,0 +1,87 @@
+"""What every trained model can do."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.columns import Dataset, Schema
+from engine.errors import OptionError
+from engine.kernels.trees import Floats
+from engine.limits import DEFAULT_LIMITS, Limits, check_limit
+from engine.metrics import score
+from engine.options import PredictOptions
+from engine.results import Answer, Metrics, Summary
+from engine.sample import Sample
+
+_PLAIN = PredictOptions()
+
+
+class Model(ABC):
+    def __init__(self, schema: Schema, summary: Summary) -> None:
+        self.schema, self.summary = schema, summary
+        self.classes = schema.target.classes
+        self.sample: Sample | None = None
+
+    def predict(self, features: Any, threads: int | None = None) -> NDArray[Any]:
+        """Labels or numbers, for a 2-D numpy array or a polars DataFrame."""
+        outcomes, _ = self.average(self.schema.matrix_of(features), threads)
+        return outcomes if self.classes is None else self.labels[outcomes.astype(np.intp)]
+
+    def predict_proba(self, features: Any, threads: int | None = None) -> Floats:
+        """Rows x `classes`."""
+        if self.classes is None:
+            raise OptionError("A regression has no probabilities.")
+        return self.average(self.schema.matrix_of(features), threads)[1]
+
+    def answer(
+        self,
+        matrix: Floats,
+        options: PredictOptions = _PLAIN,
+        *,
+        limits: Limits = DEFAULT_LIMITS,
+        threads: int | None = None,
+    ) -> Answer:
+        """All that `options` ask about encoded rows."""
+        if options.voting != "average" and (self.classes is None or options.explain):
+            subject = "A regression" if self.classes is None else "'explain'"
+            raise OptionError(f"{subject} takes only the voting rule 'average', not {options.voting!r}.")
+        if options.quantiles and self.classes is not None:
+            raise OptionError("'quantiles' are for regression, and this model predicts classes.")
+        width = len(self.classes or options.quantiles or ()) + options.explain * matrix.shape[1]
+        check_limit(limits, "max_answer_cells", len(matrix) * width, "numbers in the answer")
+        return self._answer(matrix, options, limits, threads)
+
+    def evaluate(self, data: Dataset) -> Metrics:
+        outcomes, shares = self.average(np.asarray(data.matrix, np.float64), None)
+        return score(self.schema.target, data.targets, outcomes, shares)
+
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        """`classes` as an array, of objects where numpy would change a label."""
+        plain, classes = np.array(self.classes), self.classes or []
+        is_same = all(type(a) is type(b) and a == b for a, b in zip(plain.tolist(), classes, strict=True))
+        return plain if is_same else np.array(classes, object)
+
+    @cached_property
+    def nbytes(self) -> int:
+        """Roughly the memory that the model holds."""
+        return self._array_bytes() + 5 * len(self.summary.model_dump_json() + self.schema.model_dump_json())
+
+    @abstractmethod
+    def average(self, matrix: Floats, threads: int | None) -> tuple[Floats, Floats]:
+        """Each row's number or class index, and for classes their shares."""
+
+    @abstractmethod
+    def effort(self, n_rows: int, options: PredictOptions) -> float:
+        """Roughly the microseconds that `answer` takes."""
+
+    @abstractmethod
+    def _answer(
+        self, matrix: Floats, options: PredictOptions, limits: Limits, threads: int | None
+    ) -> Answer: ...
+
+    @abstractmethod
+    def _array_bytes(self) -> int: ...

@@ -1,0 +1,65 @@
+"""Score a forest on the rows that its trees never drew."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.blocks import for_kernels, map_blocks
+from engine.columns import Target
+from engine.kernels import out_of_bag as kernels
+from engine.kernels.tally import NUMBERS_TALLY_SIZE
+from engine.kernels.trees import Bytes, Floats, Records, Trees
+from engine.metrics import score
+from engine.results import OutOfBag
+from engine.run import Run
+
+_WALKS_WORTH_THREADS = 100_000
+
+
+@dataclass(frozen=True)
+class Scores:
+    rows: Records  # kernels.ROW, for the rows that some tree left out
+    covered: NDArray[np.bool_]  # which rows those are
+    trees: dict[str, Floats]  # the fields of kernels.TREE, over all rows
+
+    @property
+    def records(self) -> Floats:
+        """For each tree, its loss and the number of rows that it was scored on."""
+        return np.column_stack([self.trees["loss"], self.trees["n_rows"]])
+
+
+def score_out_of_bag(
+    trees: Trees, left_out: Bytes, matrix: NDArray[Any], targets: Floats, n_classes: int, run: Run
+) -> Scores:
+    rows, width = np.zeros(len(matrix), kernels.ROW), n_classes or NUMBERS_TALLY_SIZE
+
+    def score_block(block: slice) -> Records:
+        run.cancel.check()
+        cells, bits = for_kernels(matrix[block]), left_out[:, block.start // 8 : block.stop // 8].copy()
+        chunks = np.zeros((-(-len(cells) // kernels.ROWS_PER_CHUNK), trees.n_trees), kernels.TREE)
+        tallies = np.zeros((len(cells), width))
+        kernels.score_out_of_bag(
+            trees, cells, targets[block], bits, not n_classes, tallies, rows[block], chunks
+        )
+        return chunks
+
+    threads = run.n_threads if len(matrix) * trees.n_trees > _WALKS_WORTH_THREADS else 1
+    blocks = map_blocks(score_block, len(matrix), matrix.shape[1] + width, threads, kernels.ROWS_PER_CHUNK)
+    chunks, covered = np.concatenate(list(blocks)), rows["n_votes"] > 0
+    by_tree = {name: chunks[name].sum(axis=0) for name in kernels.TREE.names or ()}
+    return Scores(rows if covered.all() else rows[covered], covered, by_tree)
+
+
+def report(scores: Scores, target: Target, targets: Floats) -> OutOfBag:
+    counts, losses = (np.cumsum(scores.trees[name]) for name in ("n_new_rows", "forest_loss_change"))
+    errors = np.maximum(losses, 0) / np.maximum(counts, 1)
+    errors = errors if target.classes else np.sqrt(errors)
+    return OutOfBag(
+        **dict(score(target, targets[scores.covered], scores.rows["prediction"])),
+        coverage=float(scores.covered.mean()),
+        error_by_trees=[
+            error if count else None for error, count in zip(errors.tolist(), counts, strict=True)
+        ],
+    )

@@ -1,0 +1,122 @@
+"""A model's arrays as a file holds them, and the checks that they pass on the way back."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.calibration import LEVELS, Calibration
+from engine.columns import Schema
+from engine.errors import ModelFileError
+from engine.forest import Experience, Forest
+from engine.growing import with_spare_words
+from engine.kernels import assembly
+from engine.kernels.trees import LEAF, NODE, Floats, Trees
+from engine.loess import BaggedLoess, Samples
+from engine.options import TrainOptions
+from engine.results import Summary
+
+Arrays = dict[str, NDArray[Any]]
+_LEAST_WEIGHT, _GREATEST_WEIGHT, _GREATEST_NUMBER = 1e-60, 1e40, 1e150
+
+
+def require(condition: Any, part: str) -> None:
+    if not condition:
+        raise ModelFileError(f"The file is damaged: it fails the check of its {part}.")
+
+
+def take(arrays: Arrays, name: str, dtype: Any, shape: tuple[int | None, ...] = (None,)) -> NDArray[Any]:
+    """A copy of the named array, in the type that kernels expect. None in `shape` allows any length."""
+    array = arrays.get(name, np.empty(()))
+    is_shaped = array.ndim == len(shape) and all(
+        a in (None, b) for a, b in zip(shape, array.shape, strict=True)
+    )
+    require(is_shaped and np.can_cast(array.dtype, dtype), name)
+    return array.astype(dtype)
+
+
+def _take_within(arrays: Arrays, name: str, low: float, high: float, shape: tuple[int | None, ...]) -> Floats:
+    array = take(arrays, name, np.float64, shape)
+    require(((low <= array) & (array <= high)).all(), name)
+    return array
+
+
+def pack_forest(model: Forest) -> Arrays:
+    trees, (records, calibration, class_counts) = model.trees, model.experience
+    n_leaves = len(trees.leaf_weights)
+    n_splits = len(trees.nodes) - n_leaves
+    packed = assembly.Packed(
+        np.empty(len(trees.nodes), np.uint8),
+        np.empty(n_splits + 1, np.int32),
+        np.empty(n_splits + 1),
+        np.empty(n_leaves + 1),
+    )
+    assembly.pack(trees.nodes, packed)
+    return {
+        **{name: array if name == "kinds" else array[:-1] for name, array in packed._asdict().items()},
+        **{name: array for name, array in trees._asdict().items() if name != "nodes"},
+        **({} if records is None else {"records": records}),
+        **({} if calibration is None else calibration._asdict()),
+        "class_counts": class_counts,
+    }
+
+
+def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
+    n_classes = len(schema.target.classes or ())
+    trees = _unpack_trees(arrays, len(schema.features))
+    n_categories = np.array([feature.n_categories for feature in schema.features], np.int32)
+    require(assembly.nodes_are_sound(trees, n_categories, n_classes), "nodes")
+    records = None
+    if "records" in arrays:
+        records = _take_within(arrays, "records", 0, 1e300, (trees.n_trees, 2))
+        require(not n_classes or (records[:, 0] <= records[:, 1]).all(), "records")
+    calibration = _unpack_calibration(arrays) if "misses" in arrays else None
+    class_counts = _take_within(arrays, "class_counts", 0, _GREATEST_WEIGHT, (n_classes,))
+    require(not n_classes or class_counts.any(), "class_counts")
+    return Forest(schema, summary, trees, Experience(records, calibration, class_counts))
+
+
+def _unpack_trees(arrays: Arrays, n_features: int) -> Trees:
+    kinds, roots = take(arrays, "kinds", np.uint8), take(arrays, "roots", np.int64)
+    require(len(roots) > 1 and roots[0] == 0 and roots[-1] == len(kinds) < 2**31, "roots")
+    require((roots[:-1] < roots[1:]).all(), "roots")
+    n_leaves = int(np.count_nonzero(kinds == LEAF))
+    features = take(arrays, "features", np.int32, (len(kinds) - n_leaves,))
+    require(((features >= 0) & (features < min(n_features, 2**16))).all(), "features")
+    thresholds = take(arrays, "thresholds", np.float64, (len(features),))
+    packed = assembly.Packed(
+        kinds, features, thresholds, take(arrays, "leaf_values", np.float64, (n_leaves,))
+    )
+    nodes = np.empty(len(kinds), NODE)
+    require(assembly.unpack(packed, roots, nodes, np.empty(len(kinds) + 2, np.int64)), "trees")
+    leaf_weights = _take_within(arrays, "leaf_weights", _LEAST_WEIGHT, _GREATEST_WEIGHT, (n_leaves,))
+    sets = with_spare_words(take(arrays, "sets", np.int32))
+    return Trees(nodes, roots, leaf_weights, sets, take(arrays, "mixtures", np.float64))
+
+
+def _unpack_calibration(arrays: Arrays) -> Calibration:
+    edges = _take_within(arrays, "edges", 0, _GREATEST_NUMBER, (None,))
+    require(len(edges) < len(LEVELS), "edges")
+    misses = _take_within(
+        arrays, "misses", -_GREATEST_NUMBER, _GREATEST_NUMBER, (len(edges) + 1, len(LEVELS))
+    )
+    return Calibration(
+        edges, misses, _take_within(arrays, "bounds", -_GREATEST_NUMBER, _GREATEST_NUMBER, (3,))
+    )
+
+
+def pack_loess(model: BaggedLoess) -> Arrays:
+    return model.samples._asdict()
+
+
+def unpack_loess(schema: Schema, summary: Summary, arrays: Arrays) -> BaggedLoess:
+    require(schema.target.classes is None and len(schema.columns) == 1, "columns")
+    xs = _take_within(arrays, "xs", -_GREATEST_NUMBER, _GREATEST_NUMBER, (None,))
+    counts = _take_within(arrays, "counts", 0, 2**31, (None, len(xs)))
+    require(counts.size and (xs[:-1] < xs[1:]).all(), "xs")
+    require((counts == counts.round()).all() and counts.any(axis=1).all(), "counts")
+    weights = _take_within(arrays, "weights", 0, _GREATEST_WEIGHT, counts.shape)
+    require(((weights >= _LEAST_WEIGHT) == (counts > 0)).all(), "weights")
+    means = _take_within(arrays, "means", -_GREATEST_NUMBER, _GREATEST_NUMBER, counts.shape)
+    options = TrainOptions.model_validate(summary.options)
+    return BaggedLoess(schema, summary, Samples(xs, counts, weights, means), options.span, options.degree)

@@ -1,0 +1,53 @@
+"""Turn a caller's options into the grower's plan."""
+
+import math
+
+from engine.errors import OptionError
+from engine.kernels.workspace import Plan
+from engine.options import TrainOptions
+
+_NO_DEPTH_LIMIT = 2**31 - 1
+
+
+def plan_growth(options: TrainOptions, n_rows: int, n_features: int, is_regression: bool) -> Plan:
+    is_forest = options.algorithm == "random_forest"
+    return Plan(
+        seed=options.seed,
+        n_draws=count_draws(options, n_rows) if is_forest else 0,
+        max_features=_count_features(options, n_features, is_regression),
+        max_depth=options.max_depth or _NO_DEPTH_LIMIT,
+        min_samples_leaf=options.min_samples_leaf,
+        entropy=options.criterion == "entropy",
+        # A tree on its own has no others to make up for a near miss, and buckets do not score entropy.
+        exact=not is_forest or options.n_trees == 1 or options.criterion == "entropy",
+    )
+
+
+def count_draws(options: TrainOptions, n_rows: int) -> int:
+    """Rows in a bootstrap sample, or 0 without one."""
+    asked = options.max_samples
+    if asked is None:
+        return n_rows if options.bootstrap else 0
+    if asked > n_rows:
+        raise OptionError(f"'max_samples' is {asked}, but there are only {n_rows} rows to draw from.")
+    return asked if isinstance(asked, int) else max(1, round(asked * n_rows))
+
+
+def _count_features(options: TrainOptions, n_features: int, is_regression: bool) -> int:
+    asked = options.max_features
+    if isinstance(asked, int):
+        if asked > n_features:
+            raise OptionError(f"'max_features' is {asked}, but the table has only {n_features} to draw from.")
+        return asked
+    if isinstance(asked, float):
+        return max(1, int(asked * n_features + 1e-9))
+    rules = {"sqrt": math.isqrt(n_features), "log2": int(math.log2(n_features)), "third": n_features // 3}
+    default = "all" if options.algorithm == "cart" else "third" if is_regression else "sqrt"
+    return max(1, rules.get(asked or default, n_features))
+
+
+def expect_leaves(plan: Plan, n_rows: int, is_regression: bool) -> int:
+    """A low guess at one tree's leaves, to refuse a hopeless run before it starts."""
+    n_distinct = n_rows * -math.expm1(-plan.n_draws / n_rows) if plan.n_draws else n_rows
+    rows_per_leaf = max(1.5 * plan.min_samples_leaf, 1 if is_regression else 20)
+    return int(min(n_distinct / rows_per_leaf, 2 ** min(plan.max_depth, 40))) + 1

@@ -1,0 +1,143 @@
+"""Prune trees as the options ask: find the pruning rows, choose the tree, and report on it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine import pruning
+from engine.blocks import for_kernels
+from engine.columns import Dataset
+from engine.errors import OptionError
+from engine.folds import deal_folds, hold_out
+from engine.growing import Batch, Grower, with_spare_words
+from engine.kernels.trees import Floats, Trees
+from engine.kernels.workspace import Plan, Ranked
+from engine.options import TrainOptions
+from engine.pruning import Rows, Sequence, Splits
+from engine.results import PruningReport, PruningStep
+from engine.run import Run
+from engine.subtrees import Subtrees
+from engine.threads import map_in_order
+from engine.weights import class_weights, row_weights
+
+_N_FOLDS = 10
+_REP_SHARE = 1 / 3
+
+
+def check_pruning(data: Dataset, options: TrainOptions, validation: Dataset | None) -> None:
+    sources = {
+        "validation_rows": validation,
+        "validation_fraction": options.validation_fraction,
+        "ccp_alpha": options.ccp_alpha,
+    }
+    given = [name for name, source in sources.items() if source is not None]
+    if given and options.pruning in (None, "none"):
+        raise OptionError(f"{given[0]!r} is for pruning, so 'pruning' must be 'rep', 'pep' or 'ccp'.")
+    if given[:2] == ["validation_rows", "validation_fraction"]:
+        raise OptionError("Send 'validation_rows' or 'validation_fraction', not both.")
+    if options.pruning == "pep" and data.schema.target.classes is None:
+        raise OptionError("Pessimistic pruning is for classes. Use 'rep' or 'ccp' for a regression.")
+
+
+class Pruner:
+    def __init__(
+        self, data: Dataset, table: Ranked, options: TrainOptions, validation: Dataset | None
+    ) -> None:
+        self._data, self._options, self.table = data, options, table
+        self._has_bootstrap = options.algorithm == "random_forest" and options.bootstrap
+        self._needs_rows = options.pruning != "pep" and options.ccp_alpha is None
+        self.report = PruningReport(method=options.pruning or "none", leaves_before=0, leaves=0)
+        self.held_out: Rows | None = None
+        if validation is not None:
+            weights = row_weights(validation, class_weights(data, options))
+            self.held_out = Rows(for_kernels(validation.matrix), validation.targets.copy(), weights)
+        elif share := options.validation_fraction or self._default_share():
+            self._hold_out(share)
+
+    def _default_share(self) -> float | None:
+        # Only a single tree is worth cross-validating; a forest without a bootstrap holds rows out instead.
+        cross_validates = self._options.algorithm == "cart" and self._options.pruning == "ccp"
+        return _REP_SHARE if self._needs_rows and not (self._has_bootstrap or cross_validates) else None
+
+    def _hold_out(self, share: float) -> None:
+        rows = self.table.rows
+        if len(rows) < 2:
+            raise OptionError("A pruning set cannot be held out of a single row.")
+        chosen = hold_out(self.table.targets[rows], share, self._options.seed)
+        self.held_out, self.table = self._rows(rows[chosen]), self.table._replace(rows=rows[~chosen])
+
+    @property
+    def uses_out_of_bag(self) -> bool:
+        return self._needs_rows and self.held_out is None and self._has_bootstrap
+
+    def _rows(self, chosen: NDArray[np.integer]) -> Rows:
+        return Rows(
+            for_kernels(self._data.matrix[chosen]), self.table.targets[chosen], self.table.weights[chosen]
+        )
+
+    def _subtrees(self, tree: Trees) -> Subtrees:
+        tree = tree._replace(sets=with_spare_words(tree.sets))
+        return Subtrees(tree, self.table.n_classes, self.table.features["n_categories"].copy())
+
+    def prune(self, batch: Batch, plan: Plan, run: Run) -> list[Batch]:
+        """A batch for each pruned tree."""
+        pruned = []
+        for index, left_out in enumerate(batch.left_out):
+            tree, rows = self._subtrees(batch.trees.tree(index)), self.held_out
+            if self.uses_out_of_bag:
+                rows = self._rows(np.flatnonzero(np.unpackbits(left_out, bitorder="little")))
+            smaller, sources = tree.cut_back(self._choose(tree, rows, plan, run))
+            self.report.leaves_before += len(tree.tree.leaf_weights)
+            self.report.leaves += len(smaller.leaf_weights)
+            pruned.append(Batch(smaller, left_out[None], batch.gains[batch.trees.roots[index] + sources]))
+        return pruned
+
+    def _choose(self, tree: Subtrees, rows: Rows | None, plan: Plan, run: Run) -> Splits:
+        if self._options.pruning == "pep":
+            return pruning.pessimistic(tree)
+        if rows is not None and not len(rows.targets):
+            return tree.is_split  # the tree drew every row, so nothing speaks against it
+        if rows is not None and self._options.pruning == "rep":
+            return pruning.reduced_error(tree, rows)
+
+        sequence, alpha = Sequence(tree), self._options.ccp_alpha
+        errors = standard_error = None
+        if rows is not None or alpha is None:
+            losses = self._cross_validate(sequence, plan, run) if rows is None else sequence.losses_on(rows)
+            weight = float(tree.outline.weights[0] if rows is None else rows.weights.sum())
+            step, spread = pruning.one_standard_error(losses, weight)
+            errors, standard_error = losses[0] / weight, spread / weight
+            alpha = float(sequence.alphas[step]) if alpha is None else alpha
+        if self._options.algorithm == "cart":
+            self.report.alpha, self.report.standard_error = alpha, standard_error
+            self.report.path = self._path(sequence, errors)
+        return sequence.splits_at(alpha)
+
+    def _cross_validate(self, sequence: Sequence, plan: Plan, run: Run) -> Floats:
+        rows = self.table.rows
+        if len(sequence.alphas) == 1:
+            return sequence.losses_on(self._rows(rows))  # there is nothing to choose
+        n_folds = min(_N_FOLDS, len(rows))
+        folds = deal_folds(self.table.targets[rows], n_folds, plan.seed)
+
+        def score_fold(fold: int) -> Floats:
+            grown = Grower(self.table._replace(rows=rows[folds != fold]), plan).grow(range(1), run.cancel)
+            own = Sequence(self._subtrees(grown.trees))
+            return own.losses_on(self._rows(rows[folds == fold]))[:, own.step_at(sequence.typical_alphas)]
+
+        losses = np.zeros((2, len(sequence.alphas)))
+        for fold, fold_losses in enumerate(map_in_order(score_fold, range(n_folds), run.n_threads), 1):
+            losses += fold_losses
+            run.report(fold / n_folds)
+        return losses
+
+    def _path(self, sequence: Sequence, errors: Floats | None) -> list[PruningStep]:
+        training = self._rows(self.table.rows)
+        training_errors = sequence.losses_on(training)[0] / training.weights.sum()
+        known = [None] * len(sequence.alphas) if errors is None else errors.tolist()
+        steps = zip(
+            sequence.alphas.tolist(), sequence.n_leaves.tolist(), training_errors.tolist(), known, strict=True
+        )
+        return [
+            PruningStep(alpha=alpha, leaves=n_leaves, training_error=training_error, error=error)
+            for alpha, n_leaves, training_error, error in steps
+        ]

@@ -1,0 +1,65 @@
+"""Choose `max_features` and `min_samples_leaf` by out-of-bag error.
+
+Small forests screen the candidates. The best of them and the defaults are then grown in full, and the lower
+out-of-bag error wins, so tuning never gives a forest that looks worse than the plain one.
+"""
+
+import numpy as np
+
+from engine.columns import Dataset
+from engine.fitting import Fitted, grow_forest
+from engine.kernels.workspace import Plan, Ranked
+from engine.options import TrainOptions
+from engine.results import Trial, Tuning
+from engine.run import Run
+
+_LEAF_SIZES = (1, 4, 12)
+_FEATURE_FACTORS = (1, 3)  # a forest's cost grows with `max_features`, which bounds how far to look
+_SCREENING_SHARE, _LEAST_SCREENING_TREES = 0.08, 8
+
+
+def tune(data: Dataset, table: Ranked, plan: Plan, options: TrainOptions, run: Run) -> tuple[Fitted, Tuning]:
+    n_trees, candidates = options.n_trees, _candidates(plan, options, data.matrix.shape[1])
+    n_screening = min(n_trees, max(_LEAST_SCREENING_TREES, round(n_trees * _SCREENING_SHARE)))
+    trials = []
+    for place, candidate in enumerate(candidates):
+        stage = run.stage(0.3 * place / len(candidates), 0.3 * (place + 1) / len(candidates))
+        trials.append(_trial(grow_forest(data, table, candidate, n_screening, stage), table, n_trees))
+    best = grow_forest(data, table, plan, n_trees, run.stage(0.3, 0.55))
+    finals = [_trial(best, table, n_trees)]
+    if candidates:
+        challenger = candidates[int(np.argmin([trial.projected_loss for trial in trials]))]
+        rival = grow_forest(data, table, challenger, n_trees, run.stage(0.55, 1))
+        finals.append(_trial(rival, table, n_trees))
+        best = rival if finals[1].error < finals[0].error else best
+    chosen = best.plan
+    return best, Tuning(
+        max_features=chosen.max_features, min_samples_leaf=chosen.min_samples_leaf, trials=trials + finals
+    )
+
+
+def _candidates(plan: Plan, options: TrainOptions, n_features: int) -> list[Plan]:
+    """Plans other than the default one. What the caller has set stays as it is."""
+    factors = _FEATURE_FACTORS if options.max_features is None else (1,)
+    sizes = (plan.min_samples_leaf,) if "min_samples_leaf" in options.model_fields_set else _LEAF_SIZES
+    counts = sorted({min(plan.max_features * factor, n_features) for factor in factors})
+    plans = [plan._replace(max_features=count, min_samples_leaf=size) for count in counts for size in sizes]
+    return [candidate for candidate in plans if candidate != plan]
+
+
+def _trial(fitted: Fitted, table: Ranked, n_trees: int) -> Trial:
+    assert fitted.scores is not None  # `tune` needs a bootstrap
+    rows = fitted.scores.rows
+    error = rows["loss"].sum() / max(len(rows), 1)
+    # The squared error of a mean of n votes is a constant plus the votes' variance over n. Without this,
+    # a small forest would favour whatever makes single trees steady.
+    rows = rows[rows["n_votes"] > 1]
+    variances = rows["variance"] * rows["n_votes"] / (rows["n_votes"] - 1)
+    projected = rows["squared_error"] - variances / rows["n_votes"] + variances / n_trees
+    return Trial(
+        max_features=fitted.plan.max_features,
+        min_samples_leaf=fitted.plan.min_samples_leaf,
+        n_trees=fitted.grown.trees.n_trees,
+        error=error if table.n_classes else error**0.5,
+        projected_loss=projected.sum() / max(len(rows), 1),
+    )

@@ -1,0 +1,144 @@
+"""A tree as people read it: nodes, or indented rules, in their own names for columns and categories."""
+
+import json
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from engine.columns import Feature
+from engine.columns.categories import written
+from engine.errors import OptionError
+from engine.forest import Forest
+from engine.kernels.trees import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, Trees
+from engine.model import Model
+from engine.options import Label
+from engine.results import TreeNode, TreeView
+from engine.subtrees import Subtrees
+
+# Deeper lines are numbered instead, or the text would grow with the square of the depth.
+_MOST_INDENTS = 40
+
+
+def view_tree(model: Model, index: int, depth: int | None = None) -> TreeView:
+    """Tree number `index`, from 0, cut off at `depth`."""
+    if not isinstance(model, Forest):
+        raise OptionError("A bagged_loess model has curves, not trees.")
+    if not 0 <= index < model.trees.n_trees:
+        raise IndexError(f"The model's trees are numbered from 0 to {model.trees.n_trees - 1}.")
+    n_categories = np.array([feature.n_categories for feature in model.schema.features], np.int32)
+    whole = Subtrees(model.trees.tree(index), len(model.classes or ()), n_categories)
+    shown, sources = whole.cut_back(whole.outline.depths < (math.inf if depth is None else depth))
+    records, weights = shown.nodes.tolist(), whole.outline.weights[sources].tolist()
+    nodes = []
+    for place, (record, weight, outcome, class_weights) in enumerate(
+        zip(
+            records,
+            weights,
+            whole.stumps.predictions[sources].tolist(),
+            _class_weights(model, shown),
+            strict=True,
+        )
+    ):
+        fields = {} if record[-1] == LEAF else _describe_split(model, shown, place, record)
+        if model.classes is not None:
+            outcome = model.classes[int(outcome)]
+            fields["shares"] = {
+                written(model.classes[at]): own / weight for at, own in sorted(class_weights.items())
+            }
+        nodes.append(TreeNode(weight=weight, prediction=outcome, **fields))
+    return TreeView(
+        n_leaves=len(whole.tree.leaf_weights),
+        depth=whole.outline.depths.max(),
+        oob_error=_own_error(model, index),
+        nodes=nodes,
+    )
+
+
+def _own_error(model: Forest, index: int) -> float | None:
+    # Without an out-of-bag score for the forest, these rows pruned the tree and would flatter it.
+    if model.experience.records is None or model.summary.oob is None:
+        return None
+    loss, n_rows = model.experience.records[index].tolist()
+    return None if n_rows < 1 else loss / n_rows if model.classes else math.sqrt(loss / n_rows)
+
+
+def _class_weights(model: Forest, tree: Trees) -> list[dict[int, float]]:
+    """For each node, the weight of each class that it has."""
+    by_node: list[Any] = [{}] * len(tree.nodes)
+    leaf_weights, mixtures = tree.leaf_weights.tolist(), tree.mixtures.tolist()
+    for place, (value, step, _, _) in reversed(list(enumerate(tree.nodes.tolist())) if model.classes else []):
+        if step:
+            by_node[place] = Counter(by_node[place + step]) + Counter(by_node[place + step + 1])
+        elif value >= 0:
+            by_node[place] = {int(value): leaf_weights.pop()}
+        else:
+            pairs = mixtures[int(-value) : int(-value + 2 * mixtures[int(-value) - 1])]
+            by_node[place], _ = dict(zip(map(int, pairs[::2]), pairs[1::2], strict=True)), leaf_weights.pop()
+    return by_node
+
+
+def _describe_split(
+    model: Forest, tree: Trees, place: int, record: tuple[float, int, int, int]
+) -> dict[str, Any]:
+    value, step, feature_index, kind = record
+    feature, missing = model.schema.features[feature_index], "right" if kind == MISSING_RIGHT else "left"
+    fields: dict[str, Any] = {
+        "column": feature.name,
+        "missing": missing,
+        "left": place + step,
+        "right": place + step + 1,
+    }
+    name = _on_one_line(feature.name)
+    if kind >= BIT_SET:
+        categories = _categories_in(tree, feature, int(value), kind)
+        listed = ", ".join("missing" if category is None else _quote(category) for category in categories)
+        return fields | {"right_categories": categories, "rule": f"{name} not in {{{listed}}}"}
+    if math.isinf(value):
+        return fields | {"rule": f"{name} is {'missing' if missing == 'left' else 'present'}"}
+    rule = f"{name} <= {feature.show(value)}{' or missing' if missing == 'left' else ''}"
+    return fields | {"threshold": value, "rule": rule}
+
+
+def _categories_in(tree: Trees, feature: Feature, first: int, kind: int) -> list[Label | None]:
+    if kind == LIST_SET:
+        codes = np.sort(tree.sets[first + 1 : first + 1 + tree.sets[first]]).astype(np.intp)
+    else:
+        words = tree.sets[first : first + -(-feature.n_categories // 32)]
+        codes = np.flatnonzero(
+            np.unpackbits(words.view(np.uint8), count=feature.n_categories, bitorder="little")
+        )
+    return [(feature.source.categories or [])[code] for code in codes]
+
+
+def _quote(label: Label) -> str:
+    return json.dumps(label, ensure_ascii=False)
+
+
+def _on_one_line(name: str) -> str:
+    return name if name.isprintable() else _quote(name)
+
+
+def describe_outcome(node: TreeNode) -> tuple[str, str]:
+    """What a node predicts, and the weight and share behind that."""
+    support = f"weight {node.weight:.6g}"
+    if node.shares is None:
+        return f"{node.prediction:.10g}", support
+    return _quote(node.prediction), f"{max(node.shares.values()):.0%} of {support}"
+
+
+def tree_rules(view: TreeView) -> str:
+    lines: list[str] = []
+    pending: list[tuple[int | None, int]] = [(0, 0)]  # a node, or None for an "else"; and its depth
+    while pending:
+        place, depth = pending.pop()
+        indent = "    " * min(depth, _MOST_INDENTS) + (f"[{depth}] " if depth > _MOST_INDENTS else "")
+        if place is None:
+            lines.append(f"{indent}else:")
+        elif (node := view.nodes[place]).rule is None:
+            lines.append(indent + "predict {}  # {}".format(*describe_outcome(node)))
+        else:
+            lines.append(f"{indent}if {node.rule}:")
+            pending += [(node.right, depth + 1), (None, depth), (node.left, depth + 1)]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,42 @@
+"""Compile the kernels, or load them from disk, before a caller has to wait for them."""
+
+from typing import Any
+
+import numpy as np
+
+from engine.files import dump_model, load_model
+from engine.kernels import ranks
+from engine.kernels.compiler import CACHE_FOLDER
+from engine.model import Model
+from engine.options import Ballots, PredictOptions
+from engine.training import train
+from engine.views import view_tree
+from engine.voting import vote
+
+
+def is_compiled() -> bool:
+    """Whether `warm_up` will find the slowest kernel on disk."""
+    return any(CACHE_FOLDER.glob("*/grower.*.nbc"))
+
+
+def _train(**options: Any) -> tuple[Model, Any]:
+    rows = np.arange(24.0).reshape(-1, 1) // 6
+    return train(rows, rows[:, 0] % 2, threads=1, **options), rows
+
+
+def warm_up() -> None:
+    """What training a forest, storing it and predicting need."""
+    model, rows = _train(n_trees=2)
+    load_model(dump_model(model)).predict(rows)
+    for cell in np.uint16, np.uint32:
+        ranks.transpose(np.zeros((1, 1), cell), 0, np.zeros((1, 1), cell))
+
+
+def compile_all() -> None:
+    warm_up()
+    for task, pruning in ("classification", "pep"), ("classification", "rep"), ("regression", "ccp"):
+        model, rows = _train(algorithm="cart", task=task, pruning=pruning)
+        model.answer(rows, PredictOptions(explain=True))
+        view_tree(model, 0)
+    _train(algorithm="bagged_loess", n_curves=1)
+    vote(Ballots(ballots=[["a"]]))
