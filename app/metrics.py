@@ -1,0 +1,77 @@
+"""Prometheus metrics. With PROMETHEUS_MULTIPROC_DIR set, each worker reports the sum of them all."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+_SECONDS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600)
+_METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
+
+
+class Metrics:
+    def __init__(self, file_sizes: Callable[[], dict[str, int]]) -> None:
+        self._stored = _StoredModels(file_sizes)
+        self._own = own = CollectorRegistry()
+        self._requests = Counter("weald_requests", "Requests.", ["method", "route", "status"], registry=own)
+        self._seconds = Histogram(
+            "weald_request_duration_seconds", "Latency.", ["method", "route"], buckets=_SECONDS, registry=own
+        )
+        self.predicted_rows = Counter("weald_predicted_rows", "Rows that were predicted.", registry=own)
+        self.trained_rows = Counter("weald_trained_rows", "Rows that models learnt from.", registry=own)
+        self.ended_jobs = Counter("weald_jobs", "Jobs that have ended.", ["state"], registry=own)
+        self.open_jobs = Gauge(
+            "weald_open_jobs",
+            "Jobs that have not ended.",
+            ["state"],
+            multiprocess_mode="livesum",
+            registry=own,
+        )
+        self.registry_bytes = Gauge(
+            "weald_registry_bytes",
+            "Memory that loaded models take.",
+            multiprocess_mode="livesum",
+            registry=own,
+        )
+        for state in ("queued", "running"):
+            self.open_jobs.labels(state)
+        for state in ("succeeded", "failed", "cancelled"):
+            self.ended_jobs.labels(state)
+        self._series = cache(self._find_series)  # `labels` costs more than counting does
+
+    def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
+        """`route` is a template, never a path, so that clients cannot add series."""
+        requests, latency = self._series(method if method in _METHODS else "OTHER", route, status)
+        requests.inc()
+        latency.observe(seconds)
+
+    def render(self) -> bytes:
+        registry = CollectorRegistry()
+        registry.register(self._stored)
+        if SHARED_FOLDER_VARIABLE in os.environ:
+            multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+        else:
+            registry.register(self._own)
+        return generate_latest(registry)
+
+    @staticmethod
+    def forget_worker(pid: int) -> None:
+        if pid != os.getpid():
+            multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
+
+    def _find_series(self, method: str, route: str, status: int) -> tuple[Counter, Histogram]:
+        return self._requests.labels(method, route, status), self._seconds.labels(method, route)
+
+
+class _StoredModels(Collector):
+    def __init__(self, file_sizes: Callable[[], dict[str, int]]) -> None:
+        self._file_sizes = file_sizes
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        sizes = self._file_sizes()
+        yield GaugeMetricFamily("weald_models", "Versions in the catalogue.", len(sizes))
+        yield GaugeMetricFamily("weald_model_file_bytes", "Size of their files.", sum(sizes.values()))

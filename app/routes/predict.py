@@ -1,0 +1,56 @@
+"""POST /predict, where a model's trees vote, and POST /vote, where the caller brings the ballots."""
+
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+import engine
+from app import examples, prediction
+from app.answers import csv_answer, json_answer
+from app.dependencies import CurrentRequest
+from app.incoming import Incoming
+from app.openapi import json_body, table_body
+from app.routes.replies import preferred
+from app.schemas import PredictFields, Prediction
+from app.submissions import is_small_json, read_document, read_submission
+from engine.options import Ballots
+
+router = APIRouter(tags=["Predict"])
+PATH = "/predict"
+
+
+@router.post(
+    PATH,
+    response_model=Prediction,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+    openapi_extra=table_body(PredictFields, examples.PREDICT, {"model": "penguins"}),
+)
+async def predict(incoming: CurrentRequest) -> Response:
+    """Answer for each row. Columns match by name, and null means unknown. `Accept: text/csv` gives CSV."""
+    service, body = incoming.service, await incoming.body()
+    is_quick = is_small_json(incoming, body)
+    submission = await service.compute(read_submission, incoming, body, PredictFields, is_quick=is_quick)
+    fields = submission.fields
+    version, model = await service.model(fields.model)
+    rows = await service.compute(submission.upload.encode, model.schema, fields, is_quick=is_quick)
+    write = (
+        partial(csv_answer, version.id, fields.quantiles)
+        if _wants_csv(incoming)
+        else partial(json_answer, version.id)
+    )
+    return await prediction.predict(service, model, rows, fields, write)
+
+
+@router.post("/vote", response_model=Prediction, openapi_extra=json_body(Ballots, examples.VOTE))
+async def vote(incoming: CurrentRequest) -> Response:
+    """Apply a voting rule to your own ballots."""
+    return await incoming.service.compute(_count_votes, incoming, await incoming.body())
+
+
+def _wants_csv(incoming: Incoming) -> bool:
+    accept = incoming.header(b"accept")
+    return "csv" in accept.lower() and preferred(accept, ("application/json", "text/csv")) == "text/csv"
+
+
+def _count_votes(incoming: Incoming, body: bytes) -> Response:
+    return json_answer(None, engine.vote(read_document(incoming, body, Ballots), incoming.service.settings))

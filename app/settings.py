@@ -1,0 +1,51 @@
+"""Every setting, each of which is also a WEALD_* environment variable."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from platformdirs import user_data_path
+from pydantic import Field, SecretStr, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from app.memory import usable_memory
+from app.tables import TableLimits
+from engine.limits import Limits
+
+# A body of JSON takes about ten times its size once it is parsed.
+_MEMORY_PER_BODY_BYTE = 16
+_MEMORY_PER_CELL = 200
+_MEMORY_PER_REGISTRY_BYTE = 6
+
+
+class Settings(BaseSettings, Limits, TableLimits):
+    model_config = SettingsConfigDict(env_prefix="WEALD_", env_ignore_empty=True)
+
+    host: str = Field(default="127.0.0.1", description="The address to listen on.")
+    port: int = Field(default=8000, ge=0, le=65_535, description="The port to listen on.")
+    data_dir: Path = Field(default=user_data_path("weald"), description="Where models are kept.")
+    workers: int = Field(default=1, ge=1, description="Server processes.")
+    api_key: SecretStr | None = Field(default=None, description="The bearer token that clients must send.")
+    threads: int | None = Field(default=None, ge=1, description="Threads for one job. By default all cores.")
+    max_running_jobs: int = Field(default=2, ge=1, description="Jobs that a worker runs at once.")
+    max_queued_jobs: int = Field(default=16, ge=0, description="Jobs that may wait in a worker.")
+    max_registry_bytes: int = Field(default=4 * 2**30, ge=0, description="Models in a worker's memory.")
+    drain_seconds: int = Field(default=20, ge=0, description="How long requests may go on after SIGTERM.")
+    dask_scheduler: str | None = Field(default=None, description="A Dask scheduler to grow trees on.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        default="info", description="Requests are logged at `info`."
+    )
+
+    @model_validator(mode="after")
+    def _fit_defaults_to_memory(self) -> Self:
+        """Lower the limits that nobody set, so that a small machine refuses a job rather than dies of it."""
+        memory = usable_memory() // self.workers
+        affordable = {
+            "max_training_bytes": memory // (self.max_running_jobs + 1),
+            "max_registry_bytes": memory // _MEMORY_PER_REGISTRY_BYTE,
+            "max_body_bytes": memory // _MEMORY_PER_BODY_BYTE,
+            "max_cells": memory // _MEMORY_PER_CELL,
+            "max_answer_cells": memory // _MEMORY_PER_CELL,
+        }
+        for name in affordable.keys() - self.model_fields_set:
+            setattr(self, name, min(getattr(self, name), affordable[name]))
+        return self

@@ -1,0 +1,1 @@
+"""The data folder, which every worker on the host shares: models, their catalogue, and the jobs' records."""

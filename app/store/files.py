@@ -1,0 +1,68 @@
+"""Each version's immutable file, and beside it the file of its sampled training rows."""
+
+import os
+from pathlib import Path
+
+from app.errors import StorageError
+from app.store.catalogue import Saved
+from engine.errors import ModelFileError
+
+
+class ModelFiles:
+    """Files have random names, so that nothing a user typed becomes a path."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self._folder = folder
+
+    def write(self, file: str, model: bytes, sample: bytes | None) -> Saved:
+        """The bytes are on the disk when this returns."""
+        try:
+            _write_durably(self._model_path(file), model)
+            if sample is not None:
+                _write_durably(self._sample_path(file), sample)
+            _sync_folder(self._folder)
+        except OSError as error:
+            raise StorageError(
+                f"The model could not be saved ({error.strerror}). Make room in the data folder."
+            ) from error
+        return Saved(file, len(model), sample is not None)
+
+    def read_model(self, saved: Saved) -> bytes:
+        return _read(self._model_path(saved.file))
+
+    def read_sample(self, saved: Saved) -> bytes | None:
+        return _read(self._sample_path(saved.file)) if saved.has_sample else None
+
+    def delete(self, file: str) -> None:
+        self._model_path(file).unlink(missing_ok=True)
+        self._sample_path(file).unlink(missing_ok=True)
+
+    def _model_path(self, file: str) -> Path:
+        return self._folder / f"{file}.safetensors"
+
+    def _sample_path(self, file: str) -> Path:
+        return self._folder / f"{file}.sample"
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    with path.open("xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":  # elsewhere a folder cannot be opened
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise ModelFileError(f"The file cannot be read ({error.strerror}).") from error

@@ -1,0 +1,79 @@
+"""The records of background jobs, through which any worker can report on or cancel another's job."""
+
+import secrets
+import sqlite3
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from app.errors import NotFoundError
+from app.store.database import Database
+from engine.errors import CancelledError
+
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+INTERRUPTED = "The service stopped before the job finished. Send it again."
+_OPEN = "state IN ('queued', 'running')"
+_KEPT = 1_000
+
+
+class Job(BaseModel):
+    id: str
+    state: State
+    progress: float = Field(ge=0, le=1)
+    model: str | None = Field(description="The id of the model, once the job has succeeded.")
+    error: str | None = Field(description="Why the job failed.")
+
+
+class JobRecords:
+    """A job that has ended never changes again."""
+
+    def __init__(self, database: Database, worker: str) -> None:
+        self._database, self._worker = database, worker
+
+    def create(self) -> Job:
+        job = Job(id=secrets.token_hex(12), state="queued", progress=0, model=None, error=None)
+        with self._database.write() as db:
+            db.execute("INSERT INTO jobs VALUES (?, ?, 'queued', 0, NULL, NULL)", [job.id, self._worker])
+            db.execute(f"DELETE FROM jobs WHERE NOT {_OPEN} AND rowid <= last_insert_rowid() - ?", [_KEPT])
+        return job
+
+    def get(self, job_id: str) -> Job:
+        with self._database.read() as db:
+            row = db.execute("SELECT * FROM jobs WHERE id = ?", [job_id]).fetchone()
+        if row is None:
+            raise NotFoundError(f"There is no job {job_id!r:.80}. The last {_KEPT:,} are kept.")
+        return Job(**row)
+
+    def newest(self, limit: int) -> list[Job]:
+        with self._database.read() as db:
+            return [
+                Job(**row) for row in db.execute("SELECT * FROM jobs ORDER BY rowid DESC LIMIT ?", [limit])
+            ]
+
+    def advance(self, job_id: str, progress: float) -> None:
+        with self._database.write() as db:
+            db.execute(
+                f"UPDATE jobs SET state = 'running', progress = ? WHERE id = ? AND {_OPEN}",
+                [progress, job_id],
+            )
+
+    def end(self, job_id: str, state: State, error: str | None = None) -> None:
+        with self._database.write() as db:
+            db.execute(
+                f"UPDATE jobs SET state = ?, error = ? WHERE id = ? AND {_OPEN}", [state, error, job_id]
+            )
+
+    @staticmethod
+    def succeed(job_id: str, db: sqlite3.Connection, model: str) -> None:
+        """Part of the transaction that adds the model, so that a cancelled or failed job never leaves one."""
+        change = f"UPDATE jobs SET state = 'succeeded', progress = 1, model = ? WHERE id = ? AND {_OPEN}"
+        if not db.execute(change, [model, job_id]).rowcount:
+            raise CancelledError("The job was cancelled.")
+
+    def fail_abandoned(self, is_alive: Callable[[str], bool]) -> None:
+        with self._database.read() as db:
+            jobs = db.execute(f"SELECT id, worker FROM jobs WHERE {_OPEN}").fetchall()
+        for job_id, worker in jobs:
+            if not is_alive(worker):
+                self.end(job_id, "failed", INTERRUPTED)

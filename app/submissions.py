@@ -1,0 +1,95 @@
+"""A request's table and fields, in whichever way they were sent: as JSON, as a file, or in a form."""
+
+from dataclasses import dataclass
+from typing import Any, Generic
+from urllib.parse import parse_qsl
+
+from app.errors import RequestError
+from app.fields import F, from_text, merge, validate
+from app.forms import Part, is_multipart, read_parts
+from app.incoming import Incoming
+from app.tables import Upload, decompress, parse_json, read_body
+
+_TABLE_PARTS = ("file", "validation")
+# Up to here, parsing JSON takes about as long as handing it to a thread.
+_QUICK_BYTES = 16_384
+
+
+@dataclass(slots=True)
+class Submission(Generic[F]):
+    fields: F
+    upload: Upload
+    validation: Upload | None = None
+
+
+def read_submission(incoming: Incoming, body: bytes, schema: type[F]) -> Submission[F]:
+    content_type = incoming.header(b"content-type")
+    body = decompressed(incoming, body)
+    if is_multipart(content_type):
+        return _read_form(incoming, read_parts(body, content_type), schema)
+    upload = read_body(body, content_type=content_type, filename=None, limits=incoming.service.settings)
+    return Submission(_fields(incoming, schema, upload.fields, []), upload)
+
+
+def read_document(incoming: Incoming, body: bytes, schema: type[F]) -> F:
+    """A JSON body without a table, whatever its Content-Type says."""
+    return validate(schema, parse_json(decompressed(incoming, body), incoming.service.settings))
+
+
+def read_file(incoming: Incoming, body: bytes) -> bytes:
+    """The body itself, or the form's part `file`."""
+    content_type = incoming.header(b"content-type")
+    body = decompressed(incoming, body)
+    return _file_part(read_parts(body, content_type)).content if is_multipart(content_type) else body
+
+
+def is_small_json(incoming: Incoming, body: bytes) -> bool:
+    return len(body) <= _QUICK_BYTES and body[:1] == b"{" and b"content-encoding" not in incoming.headers
+
+
+def decompressed(incoming: Incoming, body: bytes) -> bytes:
+    if b"content-encoding" not in incoming.headers:
+        return body
+    return decompress(body, incoming.header(b"content-encoding"), incoming.service.settings)
+
+
+def _read_form(incoming: Incoming, parts: list[Part], schema: type[F]) -> Submission[F]:
+    tables = _TABLE_PARTS if "validation_rows" in schema.model_fields else _TABLE_PARTS[:1]
+    pairs = [(part.name, _text(part)) for part in parts if part.name not in tables]
+    upload = _read_part(incoming, _file_part(parts))
+    validation = _only_part(parts, "validation")
+    fields = _fields(incoming, schema, upload.fields, pairs)
+    return Submission(fields, upload, _read_part(incoming, validation) if validation else None)
+
+
+def _read_part(incoming: Incoming, part: Part) -> Upload:
+    limits = incoming.service.settings
+    return read_body(part.content, content_type=part.content_type, filename=part.filename, limits=limits)
+
+
+def _file_part(parts: list[Part]) -> Part:
+    part = _only_part(parts, "file")
+    if part is None:
+        raise RequestError("The form needs a part named 'file', such as curl's -F file=@table.csv.")
+    return part
+
+
+def _only_part(parts: list[Part], name: str) -> Part | None:
+    found = [part for part in parts if part.name == name and (part.content or part.filename)]
+    if len(found) > 1:
+        raise RequestError(f"The form has {len(found)} parts named {name!r}. Send one.")
+    return found[0] if found else None
+
+
+def _text(part: Part) -> str:
+    if part.filename:
+        raise RequestError(f"The form's part {part.name!r:.80} is a file. Send the table as the part 'file'.")
+    return part.content.decode(errors="replace")
+
+
+def _fields(incoming: Incoming, schema: type[F], typed: dict[str, Any], form: list[tuple[str, str]]) -> F:
+    query = incoming.scope["query_string"]
+    if query or form:
+        pairs = parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
+        typed = merge(from_text(schema, pairs + form), typed)
+    return validate(schema, typed)

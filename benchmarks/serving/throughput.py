@@ -1,0 +1,85 @@
+"""Requests a second for one row and for a batch, from each server in each format that it takes."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks import datasets
+from benchmarks.serving.contenders import mlserver_contender, onnx_contender, peer_forest, weald_contender
+from benchmarks.serving.load import load
+
+SETS = ("spam", "tiny", "wide", "many_classes", "categories", "large")
+OURS = "Weald"
+_BATCH_ROWS, _BATCH_CELLS = 1_000, 250_000
+_DIFFERENT_ROWS = 100
+# An ONNX file holds every class's share for every leaf, and cannot pass 2 GB.
+_TRAINING_ROWS_TIMES_CLASSES = 100_000
+
+
+class Result(NamedTuple):
+    set_name: str
+    n_rows: int
+    server: str
+    format: str
+    requests_per_second: float
+    p99_milliseconds: float
+
+
+def measure(set_names: Sequence[str] = SETS, data_dir: Path = Path(), seconds: int = 3) -> list[Result]:
+    results: list[Result] = []
+    for name in set_names:
+        with TemporaryDirectory() as folder:
+            found = _measure_set(name, _within_onnx(datasets.load(name, data_dir)), Path(folder), seconds)
+            results += sorted(found, key=lambda result: result.n_rows)
+    return results
+
+
+def speedup(results: Sequence[Result], ours: Result) -> float:
+    """Against the fastest peer, for the same set and number of rows."""
+    peers = [peer for peer in results if peer[:2] == ours[:2] and peer.server != OURS]
+    return ours.requests_per_second / max(peer.requests_per_second for peer in peers)
+
+
+def table(results: Sequence[Result]) -> str:
+    """In Markdown."""
+    lines = [
+        "| Set | Rows | Server | Format | Requests a second | p99, ms | Against the fastest peer |",
+        "| --- " * 7 + "|",
+    ]
+    for result in results:
+        ratio = f"{speedup(results, result):.2f}x" if result.server == OURS else ""
+        lines.append("| {} | {:,} | {} | {} | {:,.0f} | {:,.1f} | {} |".format(*result, ratio))
+    return "\n".join(lines)
+
+
+def _within_onnx(split: datasets.Split) -> datasets.Split:
+    n_classes = 2 if split.task == "regression" else len(np.unique(split.train_labels))
+    n_rows = _TRAINING_ROWS_TIMES_CLASSES // n_classes
+    return split._replace(
+        train_features=split.train_features[:n_rows], train_labels=split.train_labels[:n_rows]
+    )
+
+
+def _measure_set(name: str, split: datasets.Split, folder: Path, seconds: int) -> Iterator[Result]:
+    forest = peer_forest(split)
+    contenders = {
+        OURS: weald_contender(split, datasets.CATEGORICAL.get(name, []), folder),
+        "FastAPI + ONNX Runtime": onnx_contender(forest, folder),
+        "MLServer, batching": mlserver_contender(forest, folder, batching=True),
+        "MLServer, no batching": mlserver_contender(forest, folder, batching=False),
+    }
+    for server_name, starting in contenders.items():
+        with starting as contender:
+            for batches in _workloads(split.test_features):
+                for format_name, write in contender.formats.items():
+                    figures = load(contender.server, [write(rows) for rows in batches], seconds)
+                    yield Result(name, len(batches[0]), server_name, format_name, *figures)
+
+
+def _workloads(rows: np.ndarray) -> Iterator[list[np.ndarray]]:
+    yield list(rows[:_DIFFERENT_ROWS, np.newaxis])
+    width = rows.shape[1]
+    yield [np.resize(rows, (min(_BATCH_ROWS, _BATCH_CELLS // width), width))]
