@@ -1,7 +1,9 @@
 """Reads CSV and TSV, every cell as text."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -12,12 +14,12 @@ from app.tables.dialect import (
     find_delimiter,
     first_rows,
     hinted_delimiter,
-    measure_rows,
-    regular_quoting,
+    requote,
     unify_line_ends,
 )
-from app.tables.header import Row, extent, find_header, note_titles
+from app.tables.header import ROWS_SEARCHED, Row, extent, find_header, note_titles
 from app.tables.limits import TableLimits, check_shape
+from app.tables.scanning import Counts, IrregularQuotesError, count_cells
 from app.tables.sheets import sheet_table, told_header
 from app.tables.text import to_utf8
 from engine.columns import ReadOptions, Table
@@ -26,10 +28,9 @@ from engine.columns.names import PADDING
 from engine.columns.table import Sheet
 from engine.errors import DataError
 
-Counts = NDArray[np.int32]
-
+_BLANK = PADDING + "\x1a"  # DOS ends a file with that
 _SPARE_COLUMNS = 16  # past the header, read to tell stray delimiters from stray cells
-_LONGEST_FIRST_LINES = 2**24
+_LONG_LINE = 2**20
 
 
 def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
@@ -37,8 +38,11 @@ def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], lim
     text = unify_line_ends(to_utf8(body, options.encoding, warnings))
     _check_first_lines(text, limits)
     delimiter = options.delimiter or hinted_delimiter(text) or find_delimiter(text, wanted)
-    text = regular_quoting(text, delimiter)
-    counts = _count_cells(text, delimiter, limits)
+    try:
+        counts = _measure(text, delimiter, limits)
+    except IrregularQuotesError:
+        text = requote(text, delimiter)
+        counts = _measure(text, delimiter, limits)
     at = told_header(options, len(counts))
     head = first_rows(text, delimiter) if at is None else first_rows(text, delimiter, at + 1)
     if at is None:
@@ -55,14 +59,14 @@ def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], lim
 
 def _check_first_lines(text: bytes, limits: TableLimits) -> None:
     """The first rows become Python lists, so a vast one is refused before that."""
-    line = max(text[:_LONGEST_FIRST_LINES].split(b"\n", 100)[:100], key=len)
-    if len(line) > 2**20:
-        check_shape(1, max(map(line.count, b",;\t|")), limits)
+    for line in islice(io.BytesIO(text), ROWS_SEARCHED):
+        if len(line) > _LONG_LINE:
+            check_shape(1, max(map(line.count, b",;\t|")), limits)
 
 
-def _count_cells(text: bytes, delimiter: str, limits: TableLimits) -> Counts:
+def _measure(text: bytes, delimiter: str, limits: TableLimits) -> Counts:
     chunks, n_rows, width = [], 0, 0
-    for counts in measure_rows(text, delimiter):
+    for counts in count_cells(text, delimiter):
         chunks.append(counts)
         n_rows += len(counts)
         width = width or (int(np.median(counts)) if len(counts) else 0)
@@ -111,7 +115,7 @@ def _read_rows(
     )
     shape = int(is_row.sum()), width
     return sheet_table(
-        header, shape, columns.__getitem__, lambda at: _is_blank(columns[at]).all(), sheet, options
+        header, shape, columns.__getitem__, lambda at: bool(_is_blank(columns[at]).all()), sheet, options
     )
 
 
@@ -136,7 +140,7 @@ def _read_text_cells(text: bytes, delimiter: str, start: int, width: int, n_rows
 
 
 def _is_blank(cells: pl.Series) -> NDArray[np.bool_]:
-    return cells.str.strip_chars(PADDING + "\x1a").str.len_bytes().fill_null(0).to_numpy() == 0  # type: ignore[no-any-return]
+    return (cells.str.strip_chars(_BLANK) == "").fill_null(True).to_numpy()
 
 
 def _blank_rows(columns: Sequence[pl.Series], rows: Indexes) -> Indexes:

@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import clevercsv
-import numpy as np
-from numpy.typing import NDArray
 
 from app.tables.header import ROWS_SEARCHED, Row, count_names, extent
 from engine.columns.names import fold
@@ -20,8 +18,6 @@ _DELIMITERS = ",;\t|"
 _HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*\r?\n')
 _HEAD_BYTES = 2**16
 _SNIFFED_CHARACTERS = 5_000
-_CHUNK_BYTES = 2**22
-_QUOTE, _NEWLINE = b'"\n'
 
 
 def unify_line_ends(text: bytes) -> bytes:
@@ -65,10 +61,8 @@ def find_delimiter(text: bytes, wanted: Sequence[str]) -> str:
     return str(dialect.delimiter) if dialect and dialect.delimiter in tied else tied[0]
 
 
-def regular_quoting(text: bytes, delimiter: str) -> bytes:
+def requote(text: bytes, delimiter: str) -> bytes:
     """polars takes only RFC 4180's quotes, so inch marks and spaces before a quote are rewritten."""
-    if b'"' not in text or _has_regular_quotes(text, delimiter):
-        return text
     rewritten = io.BytesIO()
     stream = io.TextIOWrapper(rewritten, "utf-8", newline="")
     reader = _parse(text, delimiter)
@@ -82,22 +76,6 @@ def regular_quoting(text: bytes, delimiter: str) -> bytes:
         ) from None
     stream.flush()
     return rewritten.getvalue()
-
-
-def measure_rows(text: bytes, delimiter: str) -> Iterator[NDArray[np.int32]]:
-    """The number of cells in each row, a chunk at a time. polars would pad a short row without a word."""
-    unmarked = bytes(set(range(256)) - {_QUOTE, _NEWLINE, ord(delimiter)})
-    quoted, carried = False, 0
-    for start in range(0, len(text), _CHUNK_BYTES):
-        chunk = text[start : start + _CHUNK_BYTES].translate(None, unmarked)
-        marks = np.frombuffer(chunk, np.uint8)
-        if chunk and (quoted or b'"' in chunk):
-            quotes = marks == _QUOTE
-            inside = np.logical_xor.accumulate(quotes) ^ quoted
-            marks, quoted = marks[~(inside | quotes)], bool(inside[-1])
-        ends = np.flatnonzero(marks == _NEWLINE)
-        yield np.diff(ends, prepend=-1 - carried).astype(np.int32)
-        carried = len(marks) - 1 - int(ends[-1]) if len(ends) else carried + len(marks)
 
 
 def _parse(text: bytes, delimiter: str) -> Iterator[list[str]]:
@@ -125,19 +103,3 @@ def _score(rows: Sequence[Row], wanted: set[str]) -> tuple[int, bool]:
         if best == (len(wanted), True):
             break
     return best
-
-
-def _has_regular_quotes(text: bytes, delimiter: str) -> bool:
-    """Whether quotes come in pairs that start and end a cell, or double one inside it."""
-    codes = np.frombuffer(text, np.uint8)
-    is_edge = np.zeros(256, np.bool_)
-    is_edge[[_QUOTE, _NEWLINE, ord(delimiter)]] = True
-    n_quotes = 0
-    for start in range(0, len(text), _CHUNK_BYTES):
-        quotes = np.flatnonzero(codes[start : start + _CHUNK_BYTES] == _QUOTE) + start
-        opening, closing = quotes[n_quotes % 2 :: 2], quotes[1 - n_quotes % 2 :: 2]
-        # Before the first byte comes the last, which is a line end.
-        if not (is_edge[codes[opening - 1]].all() and is_edge[codes[closing + 1]].all()):
-            return False
-        n_quotes += len(quotes)
-    return n_quotes % 2 == 0

@@ -29,9 +29,9 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
     usual_width = median_low([width for width in map(extent, rows) if width] or [0])
     for index, row in enumerate(rows):
         counts.append(count_names(row, keys))
-        if keys and counts[-1] == len(keys) and extent(row) >= usual_width:
-            if counts.count(len(keys)) == 1:
-                return index
+        is_first_with_all = counts[-1] == len(keys) and counts.count(len(keys)) == 1
+        if keys and is_first_with_all and extent(row) >= usual_width:
+            return index
     most = max(counts, default=0)
     first, *later = [index for index, row in enumerate(rows) if counts[index] == most and extent(row)] or [0]
     if not rows or extent(rows[first]) >= usual_width:

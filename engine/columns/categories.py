@@ -65,7 +65,7 @@ def missing_keys(distinct: Distinct, style: Style) -> set[str]:
     if not style.is_text_file:
         return {MISSING}
     spellings = {
-        written(value) for value, count in zip(distinct.values, distinct.counts(), strict=True) if count
+        written(value) for value, count in zip(distinct.values, distinct.counts, strict=True) if count
     }
     usual = spellings & USUAL_MISSING
     if not usual or MISSING in spellings:  # a file that leaves unknown cells blank means something by NA
@@ -79,7 +79,7 @@ def learn_categories(cells: Cells, style: Style) -> tuple[list[Label | None], Fl
     missing = missing_keys(distinct, style)
     keys = [MISSING if key in missing else key for key in map(category_key, distinct.values)]
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for key, value, count in zip(keys, distinct.values, distinct.counts(), strict=True):
+    for key, value, count in zip(keys, distinct.values, distinct.counts, strict=True):
         if count:
             spellings[key][value if isinstance(value, str) else written(value)] += count
     codes = {key: code for code, key in enumerate(sorted(spellings))}

@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,16 +20,19 @@ NO_ROWS: Indexes = np.empty(0, np.intp)
 
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
 _EXACT_IN_FLOAT = 2**53
+_ROWS_TO_SEE_ALL = 30_000
 _MIDNIGHT = "T00:00:00"
+
+
+class Factors(NamedTuple):
+    uniques: pl.Series  # without null
+    codes: Indexes  # for each row, an index into `uniques`, or the one after the last for a null
 
 
 class Distinct(NamedTuple):
     values: list[Any]  # the last is None, and stands for the empty cells
-    codes: NDArray[np.integer]  # for each row, an index into `values`
-
-    def counts(self) -> list[int]:
-        counts: list[int] = np.bincount(self.codes, minlength=len(self.values)).tolist()
-        return counts
+    codes: Indexes  # for each row, an index into `values`
+    counts: list[int]  # for each value, its rows
 
 
 @dataclass(frozen=True)
@@ -73,18 +77,21 @@ class Cells:
     def numbers_of(self, rows: Indexes) -> Indexes:
         return rows + 1 if self.row_numbers is None else self.row_numbers[rows]
 
+    @cached_property
+    def factors(self) -> list[Factors]:
+        """For each part. Rules for text look at each distinct cell once."""
+        return [factorize(part) for part in self.parts]
+
     def count_distinct(self) -> int:
-        return sum(part.drop_nulls().n_unique() for part in self.parts)
+        return sum(len(uniques) for uniques, _ in self.factors)
 
     def distinct(self) -> Distinct:
-        first, *others = self.parts
-        uniques, codes = factorize(first)
+        (uniques, codes), *others = self.factors
         values = uniques.to_list()
-        for part in others:
-            uniques, more = factorize(part)
-            codes = np.where(codes == len(values), more.astype(np.intp) + len(values), codes)
+        for uniques, more in others:
+            codes = np.where(codes == len(values), more + len(values), codes)
             values += uniques.to_list()
-        return Distinct([*values, None], codes)
+        return Distinct([*values, None], codes, np.bincount(codes, minlength=len(values) + 1).tolist())
 
     def error(self, rows: Indexes, claim: str, remedy: str) -> DataError:
         """Say that the column `claim`s to be something which the cells in `rows` are not."""
@@ -101,20 +108,34 @@ class Cells:
         return DataError(places[0].detail + more, places)
 
 
-def factorize(part: pl.Series) -> tuple[pl.Series, NDArray[np.integer]]:
-    """The distinct values, and each cell's index among them. A null gets the index after the last."""
-    if part.dtype.is_float():
-        part = part.fill_nan(None)
-    uniques = part.unique().drop_nulls()
+def factorize(part: pl.Series) -> Factors:
     if part.dtype == pl.String:
-        codes = part.cast(pl.Enum(uniques)).to_physical().cast(pl.UInt32)
-        return uniques, (codes.fill_null(len(uniques)) if codes.has_nulls() else codes).to_numpy()
-    uniques = uniques.sort()
-    filled = part.fill_null(strategy="zero") if part.has_nulls() else part
-    found = uniques.to_numpy().searchsorted(filled.to_numpy())
+        # The first rows of a long column nearly always show all of its values, which saves a pass.
+        uniques = part.slice(0, _ROWS_TO_SEE_ALL).unique().drop_nulls()
+        codes = part.cast(pl.Enum(uniques), strict=False)
+        if codes.null_count() > part.null_count():
+            uniques = part.unique().drop_nulls()
+            codes = part.cast(pl.Enum(uniques))
+        physical = codes.to_physical().cast(pl.Int64)
+        return Factors(
+            uniques, (physical.fill_null(len(uniques)) if part.has_nulls() else physical).to_numpy()
+        )
+    values = (part.drop_nulls() if part.has_nulls() else part).to_numpy()
+    numbers, found = _factorize_numbers(values)
     if part.has_nulls():
-        found[part.is_null().to_numpy()] = len(uniques)
-    return uniques, found
+        found, present = np.full(len(part), len(numbers)), found
+        found[part.is_not_null().to_numpy()] = present
+    return Factors(pl.Series(numbers), found)
+
+
+def _factorize_numbers(values: NDArray[Any]) -> tuple[NDArray[Any], Indexes]:
+    """The sorted distinct numbers, and each value's index among them. NaN gets the one after the last."""
+    if values.dtype.kind == "i" and len(values) and values.min() >= 0 and values.max() < len(values):
+        is_present = np.bincount(values) > 0  # the usual labels need no sorting
+        return np.flatnonzero(is_present), (np.cumsum(is_present) - 1)[values]
+    numbers = np.unique(values)
+    numbers = numbers[numbers == numbers]
+    return numbers, numbers.searchsorted(values)
 
 
 def _from_array(name: str, values: NDArray[Any]) -> pl.Series | list[Any]:

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from engine.columns.cells import Cells, Floats, factorize
+from engine.columns.categories import written
+from engine.columns.cells import NO_ROWS, Cells, Factors, Floats, Indexes
 from engine.columns.names import PADDING
 from engine.columns.style import Parsed, Style
 from engine.columns.wording import quote
@@ -56,7 +56,7 @@ class Readings(NamedTuple):
 class Dates(NamedTuple):
     parsed: Parsed
     order: Order | None  # None if no cell depends on it
-    doubtful: NDArray[np.intp]  # rows whose order nothing settles
+    doubtful: Indexes  # rows whose order nothing settles
 
 
 def may_hold_moments(cells: Cells) -> bool:
@@ -66,7 +66,7 @@ def may_hold_moments(cells: Cells) -> bool:
 
 
 def read_dates(cells: Cells, style: Style, trained: Order | None = None) -> Dates:
-    uniques, codes = factorize(_as_text(cells))
+    uniques, codes = _distinct_text(cells)
     missing = style.is_missing(uniques)
     readings = _read_both_ways(uniques.str.strip_chars(PADDING), style.date_format)
     differ = abs(readings.day_first - readings.month_first) > 0
@@ -74,15 +74,16 @@ def read_dates(cells: Cells, style: Style, trained: Order | None = None) -> Date
     values = readings.month_first if order == "month_first" else readings.day_first
     if order is None:
         values = np.fmin(values, readings.month_first)
-    doubtful = np.flatnonzero(np.append(differ & (order is None), False)[codes])
-    return Dates(_spread(values, missing, codes), order, doubtful)
+    doubtful = np.flatnonzero(np.append(differ, False)[codes]) if order is None and differ.any() else NO_ROWS
+    values = np.where((values < EARLIEST) | (values > LATEST), np.nan, values)
+    return Dates(Parsed.spread(values, missing, codes), order, doubtful)
 
 
 def read_times(cells: Cells, style: Style) -> Parsed:
-    uniques, codes = factorize(_as_text(cells))
+    uniques, codes = _distinct_text(cells)
     fields = _fields(uniques.str.strip_chars(PADDING), f"^{_TIME}$")
     seconds = fields.select(pl.when(pl.col("hour").is_not_null()).then(_time_of_day())).to_series()
-    return _spread(seconds.to_numpy() / 1e6, style.is_missing(uniques), codes)
+    return Parsed.spread(seconds.to_numpy() / 1e6, style.is_missing(uniques), codes)
 
 
 def require_dates(cells: Cells, dates: Dates, remedy: str = "") -> Floats:
@@ -101,29 +102,36 @@ def require_times(cells: Cells, times: Parsed, remedy: str = "") -> Floats:
     return times.values
 
 
-def _as_text(cells: Cells) -> pl.Series:
+def weekdays_and_months(days: Floats) -> tuple[Floats, Floats]:
+    """Of days since 1970, counting from Monday and January as 1."""
+    first, last = np.fmin.reduce(days, initial=np.inf), np.fmax.reduce(days, initial=-np.inf)
+    if not 0 < last - first < len(days) / 2:
+        return _calendar(days)
+    # A long column has far fewer days than rows, so each is worked out once.
+    weekdays, months = _calendar(np.append(np.arange(first, last + 1), np.nan))
+    places = (np.fmin(days, last + 1) - first).astype(np.intp)
+    return weekdays[places], months[places]
+
+
+def _calendar(days: Floats) -> tuple[Floats, Floats]:
+    months = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
+    weekdays = (days + 3) % 7 + 1  # 1970 began on a Thursday
+    return weekdays, np.where(np.isnan(days), np.nan, months.astype(np.int64) % 12 + 1)
+
+
+def _distinct_text(cells: Cells) -> Factors:
     """Typed numbers too, since `date_format` may describe 20240131."""
-    texts = [
-        part.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        if part.dtype.is_float()
-        else part.cast(pl.String)
-        for part in cells.parts
-    ]
-    return texts[0] if len(texts) == 1 else pl.select(pl.coalesce(*map(pl.lit, texts))).to_series()
-
-
-def _spread(values: Floats, missing: NDArray[np.bool_], codes: NDArray[np.integer]) -> Parsed:
-    values = np.where(missing | (values < EARLIEST) | (values > LATEST), np.nan, values)
-    stray = np.append(np.isnan(values) & ~missing, False)
-    return Parsed(np.append(values, np.nan)[codes], np.flatnonzero(stray[codes]))
+    if len(cells.parts) == 1 and cells.text is not None:
+        return cells.factors[0]
+    distinct = cells.distinct()
+    return Factors(pl.Series(list(map(written, distinct.values[:-1])), dtype=pl.String), distinct.codes)
 
 
 def _choose_order(
     readings: Readings, pattern: str | None, trained: Order | None, matters: bool
 ) -> Order | None:
-    if pattern and (day := re.search("%-?[de]", pattern)) and (month := re.search("%-?m", pattern)):
-        if not pattern.startswith("%Y"):
-            return "day_first" if day.start() < month.start() else "month_first"
+    if pattern and (first := re.match("%-?([dem]).%-?[dem]", pattern)):
+        return "month_first" if first[1] == "m" else "day_first"
     lead = int(np.isnan(readings.month_first).sum() - np.isnan(readings.day_first).sum())
     shown: Order | None = "day_first" if lead > 0 else "month_first" if lead < 0 else None
     if readings.dotted and shown != "month_first":
@@ -136,10 +144,12 @@ def _read_both_ways(text: pl.Series, pattern: str | None) -> Readings:
     if pattern is None:
         for shape, iso in _ISO_FORMATS.items():
             if len(text) and re.match(shape, text[0]) and text.str.contains(shape).all():
-                return Readings(*[_read_by_pattern(text, iso)] * 2)
+                seconds = _read_by_pattern(text, iso)
+                return Readings(seconds, seconds)
         return _read_by_shape(text)
     told, found = _read_by_pattern(text, pattern), _read_by_shape(text)
-    return Readings(*(np.where(np.isnan(told), reading, told) for reading in found[:2]))
+    day_first, month_first = np.where(np.isnan(told), [found.day_first, found.month_first], told)
+    return Readings(day_first, month_first)
 
 
 def _read_by_pattern(text: pl.Series, pattern: str) -> Floats:
@@ -163,14 +173,13 @@ def _read_by_shape(text: pl.Series) -> Readings:
         pl.when(year_first).then(a).when(length_c == 4).then(c).when(short_year).then((c + 31) % 100 + 1969)
     )
     spaced_digits = (pl.col("gap") == " ") & a.is_not_null() & b.is_not_null()
-    year = pl.when(~spaced_digits).then(year)
     fixed = year_first | named_a.is_not_null() | named_b.is_not_null()
     month = pl.coalesce(named_a, named_b, b)
     day = pl.when(year_first).then(c).when(named_a.is_not_null()).then(b).otherwise(a)
     zone = _number("zone_hour") * 3_600 + _number("zone_minute") * 60
     ahead = pl.when(pl.col("zone_sign") == "-").then(-zone).otherwise(zone) * 1_000_000
     parts = fields.select(
-        year=year,
+        year=pl.when(~spaced_digits).then(year),
         month=month,
         day=day,
         other_month=pl.when(fixed).then(month).otherwise(a),

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from engine.columns.categories import MISSING, category_key, written
 from engine.columns.cells import Floats
-from engine.columns.dates import DAY, EARLIEST, LATEST, MONTHS, Order
+from engine.columns.dates import DAY, EARLIEST, LATEST, MONTHS, Order, weekdays_and_months
 from engine.columns.options import Mark, Spelling
 from engine.options import Label, Task
 
@@ -42,14 +42,14 @@ class Column(Stored):
     def _refuse_inconsistency(self) -> Self:
         if (self.type == "categorical") != bool(self.categories) or self.categories == []:
             raise ValueError("A categorical column has categories, and no other column does.")
-        if self.low is not None or self.high is not None:
-            if self.categories or self.low is None or self.high is None or self.low > self.high:
-                raise ValueError("A range runs from low to high, and categories have none.")
-        if self.categories:
-            if len(self.codes) != len(self.categories) or (MISSING in self.codes) != (
-                None in self.categories
-            ):
-                raise ValueError("Categories must be distinct, and not blank.")
+        if (self.low is None) != (self.high is None) or (self.low or 0) > (self.high or 0):
+            raise ValueError("A range runs from low to high.")
+        if self.categories is None:
+            return self
+        if self.low is not None:
+            raise ValueError("Categories have no range.")
+        if len(self.codes) != len(self.categories) or (MISSING in self.codes) != (None in self.categories):
+            raise ValueError("Categories must be distinct, and not blank.")
         return self
 
     @cached_property
@@ -66,12 +66,9 @@ class Column(Stored):
         if self.type not in _PARTS:
             return [values]
         days = np.floor(values / DAY)
-        months = np.nan_to_num(days).astype(np.int64).astype("datetime64[D]").astype("datetime64[M]")
-        month = np.where(np.isnan(days), np.nan, months.astype(np.int64) % 12 + 1)
-        weekday = (days + 3) % 7 + 1  # 1970 began on a Thursday
-        if self.type == "date":
-            return [days * DAY, weekday, month]
-        return [values, weekday, month, values - days * DAY]
+        weekday, month = weekdays_and_months(days)
+        days *= DAY
+        return [days, weekday, month] if self.type == "date" else [values, weekday, month, values - days]
 
 
 @dataclass(frozen=True, slots=True)

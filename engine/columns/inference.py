@@ -105,7 +105,9 @@ def _as_dates(cells: Cells, style: Style) -> Learnt | None:
     if not _fits(cells, dates.parsed, "dates", style):
         return None
     values = require_dates(cells, dates, _OR_CATEGORIES)
-    return _as_amounts(cells, "datetime" if (values % DAY > 0).any() else "date", values, dates.order)
+    return _as_amounts(
+        cells, "datetime" if (np.floor(values / DAY) * DAY < values).any() else "date", values, dates.order
+    )
 
 
 def _as_times(cells: Cells, style: Style) -> Learnt | None:

@@ -43,8 +43,10 @@ class _Shape:
     """One way to lay out rows: a type for msgspec to check, and how to get a row's values in order."""
 
     def __init__(self, row: Any, pick: Callable[[Any], Sequence[Any]] | None) -> None:
-        self.type: Any = GenericAlias(list, (row,))
-        self.decode = msgspec.json.Decoder(self.type).decode
+        rows: Any = GenericAlias(list, (row,))
+        self.decode = msgspec.json.Decoder(rows).decode
+        # msgspec would analyse a bare type on every call, but remembers a struct's.
+        self.holder: Any = msgspec.defstruct("Holder", [("rows", rows)], array_like=True)
         self.pick = pick
 
 
@@ -71,7 +73,7 @@ class Lane:
         if type(rows) is not list or not rows or not (shape := self._shape(type(rows[0]) is dict, columns)):
             return None
         try:
-            return self._matrix(msgspec.convert(rows, shape.type), shape)
+            return self._matrix(msgspec.convert((rows,), shape.holder).rows, shape)
         except (ValueError, KeyError, OverflowError, SystemError):
             return None
 

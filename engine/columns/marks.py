@@ -12,8 +12,9 @@ from engine.columns.options import Mark
 from engine.columns.wording import quote
 from engine.errors import DataError, Place
 
-_SAMPLE_CELLS = 20_000
-_LEAST_SAMPLE_ROWS = 20
+_SAMPLE_CELLS = 1_000
+_LEAST_SAMPLE_ROWS = 10
+_BATCH_CELLS = 1_000_000
 
 
 class Witness(NamedTuple):
@@ -102,7 +103,7 @@ def _batches(texts: list[tuple[Cells, pl.Series]]) -> Iterator[list[tuple[Cells,
     n_rows = max(_LEAST_SAMPLE_ROWS, _SAMPLE_CELLS // len(texts))
     yield [(cells, text.slice(0, n_rows)) for cells, text in texts]
     if len(texts[0][1]) > n_rows:
-        step = max(1, 50 * _SAMPLE_CELLS // len(texts[0][1]))
+        step = max(1, _BATCH_CELLS // len(texts[0][1]))
         yield from (texts[start : start + step] for start in range(0, len(texts), step))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from engine.columns.cells import NO_ROWS, Cells, Floats, factorize
+from engine.columns.cells import NO_ROWS, Cells, Factors, Floats, factorize
 from engine.columns.names import PADDING
 from engine.columns.options import Mark
 from engine.columns.style import Parsed, Style
@@ -17,6 +17,8 @@ _PLAIN_FORMS = {
     "\u2019": "'",
     **{chr(ord(plain) + 0xFEE0): plain for plain in "0123456789+-.,%"},  # full-width forms
 }
+_MAY_BE_DRESSED = r"^\W*(?:\p{L}{1,3}\W*)?\d"
+_LONG_COLUMN = 2_000
 _CODE = r"^\s*0[0-9]+\s*$"
 
 
@@ -41,7 +43,7 @@ def undress(text: pl.Expr) -> pl.Expr:
 
 
 def read_numbers(cells: Cells, style: Style, *, booleans: bool = False) -> Parsed:
-    first, *others = (_read_part(cells.name, part, style, booleans) for part in cells.parts)
+    first, *others = (_read_part(cells, at, style, booleans) for at in range(len(cells.parts)))
     values, stray = first
     for other in others:
         values, stray = np.fmin(values, other.values), np.union1d(stray, other.stray)
@@ -68,29 +70,44 @@ def refuse_infinities(cells: Cells, values: Floats) -> None:
 
 def holds_codes(cells: Cells) -> bool:
     """Whether leading zeros show that the digits are names, as in the postcode 02134."""
-    return (text := cells.text) is not None and bool(text.str.contains(_CODE).any())
+    if (text := cells.text) is None:
+        return False
+    if len(text) > _LONG_COLUMN:
+        text = text.filter(text < "1")  # far quicker than the pattern, and keeps all that it can match
+    return bool(text.str.contains(_CODE).any())
 
 
-def _read_part(name: str, part: pl.Series, style: Style, booleans: bool) -> Parsed:
+def _read_part(cells: Cells, at: int, style: Style, booleans: bool) -> Parsed:
+    part = cells.parts[at]
     if part.dtype == pl.Boolean and not booleans:
         return Parsed(np.full(len(part), np.nan), np.flatnonzero(part.is_not_null().to_numpy()))
     if part.dtype != pl.String:
         return Parsed(part.cast(pl.Float64).to_numpy(), NO_ROWS)
-    # Swapping the marks lets a plain cast take "2,5" and leave "2.500" to the full rules.
-    swapped = part if style.decimal == "." else part.str.replace_many([",", "."], [".", ","])
-    plain = swapped.cast(pl.Float64, strict=False)
+    if len(part) > _LONG_COLUMN and _cast(part.slice(0, 100), style.decimal).null_count() == 100:
+        return _read_distinct(cells.name, cells.factors[at], style, booleans)
+    plain = _cast(part, style.decimal)
     if plain.null_count() == part.null_count():
         return Parsed(plain.to_numpy(), NO_ROWS)
     failed = plain.is_null() & part.is_not_null()
     rows, values = np.flatnonzero(failed.to_numpy()), plain.to_numpy(writable=True)
-    rest = part.filter(failed)
-    uniques, codes = factorize(rest)
-    numbers = _read_dressed(uniques, style.decimal, booleans)
-    missing = style.is_missing(uniques)
-    numbers[missing] = np.nan
-    values[rows] = numbers[codes]
-    _note_signs(name, uniques.filter(~np.isnan(numbers)), style)
-    return Parsed(values, rows[(np.isnan(numbers) & ~missing)[codes]])
+    values[rows], stray = _read_distinct(cells.name, factorize(part.filter(failed)), style, booleans)
+    return Parsed(values, rows[stray])
+
+
+def _cast(text: pl.Series, mark: Mark) -> pl.Series:
+    """Plain numbers only. Swapping the marks takes "2,5" and leaves "2.500" to the full rules."""
+    swapped = text if mark == "." else text.str.replace_many([",", "."], [".", ","])
+    return swapped.cast(pl.Float64, strict=False)
+
+
+def _read_distinct(name: str, factors: Factors, style: Style, booleans: bool) -> Parsed:
+    uniques = factors.uniques
+    numbers = _cast(uniques, style.decimal).to_numpy()
+    if booleans or uniques.str.contains(_MAY_BE_DRESSED).any():
+        dressed = _read_dressed(uniques, style.decimal, booleans)
+        _note_signs(name, uniques.filter(~np.isnan(dressed)), style)
+        numbers = np.fmin(numbers, dressed)
+    return Parsed.spread(numbers, style.is_missing(uniques), factors.codes)
 
 
 def _read_dressed(text: pl.Series, mark: Mark, booleans: bool) -> Floats:
@@ -101,7 +118,7 @@ def _read_dressed(text: pl.Series, mark: Mark, booleans: bool) -> Floats:
     number = pl.when(bare.str.contains(number_pattern(mark))).then(scaled.cast(pl.Float64, strict=False))
     truth = bare.str.to_lowercase().replace_strict({"true": 1.0, "false": 0.0}, default=None)
     frame = text.to_frame("cell").with_columns(bare=undress(cell))
-    return frame.select(number.otherwise(truth if booleans else None)).to_series().to_numpy(writable=True)
+    return frame.select(number.otherwise(truth if booleans else None)).to_series().to_numpy()
 
 
 def _note_signs(name: str, dressed: pl.Series, style: Style) -> None:

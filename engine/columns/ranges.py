@@ -54,10 +54,10 @@ class Fences:
         warnings = []
         for index in indexes[:_MOST_WARNINGS]:
             column, rows = self._features[index].source, np.flatnonzero(outside[:, index])
+            where = some_rows((rows if kept is None else kept[rows]) + 1)
             warnings.append(
-                f"Column {quote(column.name)} holds {matrix[rows[0], index]:g}, far outside its training range "
-                f"of {column.low:g} to {column.high:g} ({some_rows((rows if kept is None else kept[rows]) + 1)}). "
-                "Is the unit the same?"
+                f"Column {quote(column.name)} holds {matrix[rows[0], index]:g} ({where}), far outside its "
+                f"training range of {column.low:g} to {column.high:g}. Is the unit the same?"
             )
         if len(indexes) > _MOST_WARNINGS:
             warnings.append(f"{len(indexes):,} columns hold numbers far outside their training range.")

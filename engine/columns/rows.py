@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.columns.cells import NO_ROWS, Cells, Indexes
+from engine.columns.cells import NO_ROWS, Cells, Floats, Indexes
 from engine.columns.names import fold
 from engine.columns.numbers import read_numbers
 from engine.columns.style import MISSING_AMONG_NUMBERS, Style
@@ -156,10 +156,12 @@ def _adds_up(row: list[str], columns: list[Cells], rows: Indexes) -> bool:
     )
 
 
-def _ends_in_its_sum(values: np.typing.NDArray[np.float64]) -> bool:
+def _ends_in_its_sum(values: Floats) -> bool:
     with np.errstate(all="ignore"):
         total = np.nansum(values[:-1])
-    return np.count_nonzero(np.nan_to_num(values[:-1])) > 2 and math.isclose(total, values[-1], rel_tol=1e-6)
+    return int(np.count_nonzero(np.nan_to_num(values[:-1]))) > 2 and math.isclose(
+        total, values[-1], rel_tol=1e-6
+    )
 
 
 def _is_note(row: list[str], above: list[list[str]]) -> bool:

@@ -1,5 +1,6 @@
 """A model's knowledge of its training table, and the ways to encode new rows by it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -44,21 +45,14 @@ class Schema(Description):
 
     def encode_rows(self, rows: Any, columns: Any = None, options: ReadOptions | None = None) -> Encoded:
         """A list of objects, or a list of arrays that `columns` may name."""
-        lane = self._lane
-        if lane and not (options and options.missing_values):
-            if (matrix := lane.from_rows(rows, columns)) is not None:
-                return Encoded(matrix, self._fences.check(matrix))
-        return self.encode(Table.from_rows(rows, columns, options))
+        quick = self._through_lane(Lane.from_rows, rows, columns, options)
+        return quick or self.encode(Table.from_rows(rows, columns, options))
 
     def encode_json(
         self, rows: Any, columns: Any = None, options: ReadOptions | None = None
     ) -> Encoded | None:
         """The same from the rows' JSON bytes; or None, and the caller must parse them for `encode_rows`."""
-        lane = self._lane
-        if lane and not (options and options.missing_values):
-            if (matrix := lane.from_json(rows, columns)) is not None:
-                return Encoded(matrix, self._fences.check(matrix))
-        return None
+        return self._through_lane(Lane.from_json, rows, columns, options)
 
     def encode_array(self, array: NDArray[Any]) -> Encoded:
         """A 2-D array with the training table's columns, less the target and weight."""
@@ -69,11 +63,8 @@ class Schema(Description):
 
     def matrix_of(self, features: Any) -> Floats:
         """Without warnings. A plain numeric array is not scanned, so an infinity in it is just large."""
-        if type(features) is np.ndarray and features.dtype is _FLOAT64:
-            if features.shape[1:] == self._plain_shape and features.flags.c_contiguous:
-                return features
         if self._is_plain(features):
-            return np.ascontiguousarray(features, np.float64)
+            return np.ascontiguousarray(features, _FLOAT64)
         return self.encode(Table.of(features)).matrix
 
     def encode_labelled(self, table: Table, labels: GivenLabels | None = None) -> "Dataset":
@@ -108,6 +99,18 @@ class Schema(Description):
     def __reduce__(self) -> tuple[Any, ...]:
         # The fast lane's decoders can be neither pickled nor copied.
         return Schema.model_validate, (self.model_dump(),)
+
+    def _through_lane(
+        self,
+        read: Callable[[Lane, Any, Any], Floats | None],
+        rows: Any,
+        columns: Any,
+        options: ReadOptions | None,
+    ) -> Encoded | None:
+        if self._lane is None or (options is not None and options.missing_values):
+            return None
+        matrix = read(self._lane, rows, columns)
+        return None if matrix is None else Encoded(matrix, self._fences.check(matrix))
 
     def _is_plain(self, array: Any) -> bool:
         return (

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from engine.columns.cells import Floats, Indexes
+from engine.columns.cells import NO_ROWS, Floats, Indexes
 from engine.columns.names import PADDING, fold
 from engine.columns.options import Mark
 
@@ -34,7 +35,7 @@ class Style:
         written = pl.Series([value.strip().replace(",", ".") for value in self.missing_values])
         return written.cast(pl.Float64, strict=False).drop_nulls().to_list()
 
-    def is_missing(self, text: pl.Series) -> np.typing.NDArray[np.bool_]:
+    def is_missing(self, text: pl.Series) -> NDArray[np.bool_]:
         """Which cells of a column of numbers or dates say that the value is unknown."""
         spellings = [*MISSING_AMONG_NUMBERS, *(value.strip().lower() for value in self.missing_values or ())]
         return text.str.strip_chars(PADDING).str.to_lowercase().is_in(spellings).to_numpy()
@@ -45,6 +46,13 @@ class Parsed(NamedTuple):
 
     values: Floats  # NaN where the cell is missing or stray
     stray: Indexes  # rows that hold something else
+
+    @classmethod
+    def spread(cls, values: Floats, missing: NDArray[np.bool_], codes: Indexes) -> Self:
+        """From a column's distinct cells to its rows."""
+        is_stray = np.isnan(values) & ~missing
+        stray = np.flatnonzero(np.append(is_stray, False)[codes]) if is_stray.any() else NO_ROWS
+        return cls(np.append(np.where(missing, np.nan, values), np.nan)[codes], stray)
 
     @property
     def share(self) -> float:

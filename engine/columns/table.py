@@ -136,7 +136,8 @@ class Table:
 def _plain_array(array: NDArray[Any]) -> NDArray[Any]:
     """The array itself, unless its numbers are of a kind that kernels do not take."""
     if isinstance(array, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(array), np.nan if array.dtype.kind in "biuf" else None, array.data)
+        missing = np.array(np.nan if array.dtype.kind in "biuf" else None)
+        return np.where(np.ma.getmaskarray(array), missing, array.data)
     if array.dtype.kind == "b":
         return np.asarray(array).view(np.uint8)
     if array.dtype.kind in "iuf" and (array.dtype in (np.float16, np.longdouble) or not array.dtype.isnative):

@@ -99,7 +99,7 @@ def _choose_task(cells: Cells, style: Style) -> Task:
 
 
 def _task_of_whole_numbers(name: str, values: Floats, style: Style) -> Task:
-    distinct = Cells.of(name, values).parts[0].unique().to_numpy()
+    distinct = np.unique(values)
     count = len(distinct)
     repeated = len(values) >= 2 * count
     are_codes = count > 0 and distinct.min() in (0, 1) and distinct.max() - distinct.min() == count - 1

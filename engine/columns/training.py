@@ -1,7 +1,8 @@
 """From a training table to a schema, a matrix and targets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,10 @@ class Roles:
     weight: int | None
     features: dict[int, Told]
 
+    @property
+    def used(self) -> list[int]:
+        return [index for index in (*self.features, self.target, self.weight) if index is not None]
+
 
 def prepare(
     table: Table,
@@ -59,7 +64,7 @@ def prepare(
     mark = table.options.decimal or _learn_mark(table, roles, options, style)
     style = replace(style, decimal=mark or ".")
 
-    cells = table.cells(roles.target) if roles.target is not None else given_labels(labels, table)
+    cells = table.cells(roles.target or 0) if labels is None else given_labels(labels, table)
     label_style = style if labels is None else replace(style, is_text_file=False)
     found = learn_labels(cells, None if options.task == "auto" else options.task, label_style, limits)
     table, targets = drop_unlabelled(table, found.values, style.warnings)
@@ -122,9 +127,7 @@ def _check_names(table: Table, roles: Roles) -> list[str]:
     if repeats:
         warnings.append(f"Columns with a repeated name were renamed to {some(list(repeats))}.")
     if records := table.records:
-        keys = [
-            records.names[index] for index in sorted({*roles.features, roles.target, roles.weight} - {None})
-        ]
+        keys = [records.names[index] for index in sorted(roles.used)]
         records.refuse_misspelt_keys(keys)
         if sparse := [key for key in keys if len(records.rows_lacking(key))]:
             warnings.append(f"Some rows lack {some(sparse)}, which counts as a missing value there.")
@@ -134,17 +137,18 @@ def _check_names(table: Table, roles: Roles) -> list[str]:
 def _learn_mark(table: Table, roles: Roles, options: ColumnOptions, style: Style) -> Mark | None:
     if table.array is not None:
         return None
-    indexes = [index for index, told in roles.features.items() if told != "categorical"]
-    extra = (roles.weight, None if options.task == "classification" else roles.target)
-    indexes += [index for index in extra if index is not None]
+    classes = roles.target if options.task == "classification" else None
+    indexes = [
+        index for index in roles.used if index != classes and roles.features.get(index) != "categorical"
+    ]
     columns = [table.cells(index) for index in indexes]
     return learn_mark(columns, lambda: table.text_besides(indexes), table.delimiter, style.warnings)
 
 
 def _learn_features(table: Table, roles: Roles, style: Style) -> tuple[list[Column], NDArray[Any]]:
-    if table.array is not None and roles.features:
-        if "categorical" not in roles.features.values() and not style.missing_numbers:
-            return _pass_through(table, table.array, list(roles.features))
+    needs_rules = "categorical" in roles.features.values() or style.missing_numbers
+    if table.array is not None and roles.features and not needs_rules:
+        return _pass_through(table, table.array, list(roles.features))
 
     def learn(index: int, style: Style) -> Learnt | None:
         return learn_column(table.cells(index), roles.features[index], style)
@@ -152,19 +156,20 @@ def _learn_features(table: Table, roles: Roles, style: Style) -> tuple[list[Colu
     learnt = [found for found in map_columns(learn, list(roles.features), style, table.n_rows) if found]
     if not learnt:
         raise DataError(" ".join(["The table has no column to learn from.", *style.warnings[-3:]]))
-    columns = [found.column for found in learnt]
-    matrix = np.empty((table.n_rows, sum(len(column.parts) for column in columns)), order="F")
-    for index, feature in enumerate(_drain(learnt)):
-        matrix[:, index] = feature
-    return columns, matrix
+    return [found.column for found in learnt], _lay_out(learnt, style)
 
 
-def _drain(learnt: list[Learnt]) -> Iterator[Floats]:
-    """Each feature in turn, letting go of its column so that the numbers are not held twice."""
-    learnt.reverse()
-    while learnt:
-        column, values = learnt.pop()
-        yield from column.expand(values)
+def _lay_out(learnt: list[Learnt], style: Style) -> Floats:
+    n_rows = len(learnt[0].values)
+    starts = [0, *accumulate(len(found.column.parts) for found in learnt)]
+    matrix = np.empty((n_rows, starts[-1]), order="F")
+
+    def fill(at: int, _: Style) -> None:
+        for index, feature in enumerate(learnt[at].column.expand(learnt[at].values), starts[at]):
+            matrix[:, index] = feature
+
+    map_columns(fill, range(len(learnt)), style, n_rows)
+    return matrix
 
 
 def _pass_through(
@@ -176,7 +181,7 @@ def _pass_through(
     if table.kept is not None:
         array = array[table.kept]
     lows, highs = column_ranges(array)
-    for at in np.flatnonzero(np.isinf(lows) | np.isinf(highs)):
+    for at in np.flatnonzero(np.isinf(lows) | np.isinf(highs)).tolist():
         refuse_infinities(table.cells(indexes[at]), array[:, at])
     ranges = zip(indexes, lows.tolist(), highs.tolist(), strict=True)
     return [ranged_column(table.names[index], "numeric", low, high) for index, low, high in ranges], array

@@ -1,0 +1,80 @@
+"""Counts the cells in each row of a text file, which polars would pad or cut without a word.
+
+Each kind of byte becomes a bit mask, so that numpy works on 64 bytes at a step:
+
+    text      a,"b,c",d¶
+    quotes    0010001000
+    quoted    0011110000    the running parity of the quotes
+    ends      0100000101    delimiters and line ends that are not quoted
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bits = NDArray[np.uint64]
+Counts = NDArray[np.int32]
+
+_CHUNK_BYTES = 2**19  # stays in the cache through several passes
+_QUOTE, _NEWLINE = b'"\n'
+_ONE = np.uint64(1)
+
+
+class IrregularQuotesError(Exception):
+    """A quote neither starts a cell, ends one, nor doubles another, as RFC 4180 demands."""
+
+
+def count_cells(text: bytes, delimiter: str) -> Iterator[Counts]:
+    """The rows' lengths, a chunk at a time. The text must end with a line end."""
+    codes = np.frombuffer(text, np.uint8)
+    has_quotes, is_open, carried = b'"' in text, False, 0
+    for start in range(0, len(codes), _CHUNK_BYTES):
+        chunk = codes[start : start + _CHUNK_BYTES]
+        is_newline = chunk == _NEWLINE
+        ends, row_ends = _pack(is_newline | (chunk == ord(delimiter))), np.flatnonzero(is_newline)
+        if has_quotes:
+            quotes = _pack(chunk == _QUOTE)
+            quoted = _running_parity(quotes, is_open)
+            # Before the text's first byte comes its last, a line end.
+            beside = [
+                text[at % len(text)] in (_QUOTE, _NEWLINE, ord(delimiter))
+                for at in (start - 1, start + _CHUNK_BYTES)
+            ]
+            _check_quotes(quotes, quoted, ends | quotes, *beside)
+            is_open = bool(quoted[-1] >> 63)
+            ends &= ~quoted
+            row_ends = row_ends[(ends[row_ends >> 6] >> (row_ends & 63).astype(np.uint64)) & _ONE == _ONE]
+        totals, total = _count_up_to(ends, row_ends)
+        yield np.diff(totals, prepend=-carried).astype(np.int32)
+        carried = total - int(totals[-1]) if len(totals) else total + carried
+    if is_open:
+        raise IrregularQuotesError
+
+
+def _pack(flags: NDArray[np.bool_]) -> Bits:
+    packed = np.packbits(flags, bitorder="little")
+    return np.concatenate([packed, np.zeros(-len(packed) % 8, np.uint8)]).view("<u8")
+
+
+def _running_parity(bits: Bits, starts_odd: bool) -> Bits:
+    parity = bits.copy()
+    for shift in (1, 2, 4, 8, 16, 32):
+        parity ^= parity << shift
+    odd_before = np.bitwise_xor.accumulate(np.append(np.uint64(starts_odd), parity[:-1] >> 63))
+    flipped: Bits = parity ^ -odd_before  # minus one is all ones
+    return flipped
+
+
+def _check_quotes(quotes: Bits, quoted: Bits, edges: Bits, edge_before: bool, edge_after: bool) -> None:
+    after_edge = edges << 1 | np.append(np.uint64(edge_before), edges[:-1] >> 63)
+    before_edge = edges >> 1 | np.append(edges[1:], np.uint64(edge_after)) << 63
+    if (quotes & (quoted & ~after_edge | ~quoted & ~before_edge)).any():
+        raise IrregularQuotesError
+
+
+def _count_up_to(bits: Bits, places: NDArray[np.intp]) -> tuple[NDArray[np.int64], int]:
+    """How many bits are set up to and including each place, and in all."""
+    through_word = np.cumsum(np.bitwise_count(bits), dtype=np.int64)
+    later = bits[places >> 6] >> (places & 63).astype(np.uint64) >> 1
+    return through_word[places >> 6] - np.bitwise_count(later), int(through_word[-1])
