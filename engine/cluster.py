@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 
 from engine.errors import ClusterError
@@ -42,5 +42,4 @@ def _wait_for(future: Future[_Parcel], run: Run) -> Batch:
     while True:
         run.cancel.check()
         with suppress(TimeoutError):
-            wait(future, timeout=_SECONDS_BETWEEN_CHECKS)  # type: ignore[no-untyped-call]
-            return future.result().batch
+            return future.result(timeout=_SECONDS_BETWEEN_CHECKS).batch
