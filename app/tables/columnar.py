@@ -47,7 +47,16 @@ def _read(
             f"The {kind} file is damaged or cut short, or of a kind that cannot be read."
         ) from None
     check_shape(*frame.shape, limits)
-    # A dictionary lets one long text stand in any number of cells.
-    lengths = frame.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum())
-    check_bytes(sum(lengths.row(0)) if lengths.width else 0, limits, f"The {kind} file's text, cell by cell,")
+    check_bytes(sum(map(_text_bytes, frame)), limits, f"The {kind} file's text, cell by cell,")
     return frame
+
+
+def _text_bytes(cells: pl.Series) -> int:
+    """A dictionary lets one long text stand in any number of cells, each of which will get a copy."""
+    if isinstance(cells.dtype, pl.Categorical | pl.Enum):
+        lengths = cells.cat.len_bytes()
+    elif cells.dtype in (pl.String, pl.Binary):
+        lengths = cells.cast(pl.Binary).bin.size()
+    else:
+        return 0
+    return int(lengths.cast(pl.Int64).sum())

@@ -28,6 +28,8 @@ from engine.columns.names import PADDING
 from engine.columns.table import Sheet
 from engine.errors import DataError
 
+Flags = NDArray[np.bool_]
+
 _BLANK = PADDING + "\x1a"  # DOS ends a file with that
 _SPARE_COLUMNS = 16  # past the header, read to tell stray delimiters from stray cells
 _LONG_LINE = 2**20
@@ -43,18 +45,43 @@ def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], lim
     except IrregularQuotesError:
         text = requote(text, delimiter)
         counts = _measure(text, delimiter, limits)
+    titles, header = _read_head(text, delimiter, counts, options, wanted)
+    start = len(titles) + (header is not None)
+    counts = counts[start:]
+    width = int(np.bincount(counts).argmax()) if header is None else max(len(header), 1)
+    n_read = min(int(counts.max(initial=width)), width + _SPARE_COLUMNS)
+    check_shape(len(counts), n_read, limits)
+    frame = _read_text_cells(text, delimiter, start, n_read, len(counts))
+    is_row, is_blank, is_ragged = _mark_rows(frame, counts, width, extent(header) if header else width)
+    columns = (frame if is_row.all() else frame.filter(is_row)).get_columns()[:width]
+    table = sheet_table(
+        header,
+        (len(columns[0]), width),
+        columns.__getitem__,
+        lambda at: bool(_is_blank(columns[at]).all()),
+        Sheet(
+            delimiter.strip(NO_DELIMITER), np.flatnonzero(is_blank[is_row]), np.flatnonzero(is_ragged[is_row])
+        ),
+        options,
+    )
+    return replace(table, warnings=warnings + note_titles(titles))
+
+
+def _read_head(
+    text: bytes, delimiter: str, counts: Counts, options: ReadOptions, wanted: Sequence[str]
+) -> tuple[list[Row], Row | None]:
+    """The rows above the header, and the header."""
     at = told_header(options, len(counts))
+    if at == -1:
+        return [], None
     head = first_rows(text, delimiter) if at is None else first_rows(text, delimiter, at + 1)
     if at is None:
         start = 1 if hinted_delimiter(text) else 0
         at = start + find_header(head[start:], wanted)
     if at >= len(head):
         raise DataError("The file has no header row that can be read. Set `delimiter` or `header_row`.")
-    header = head[at] if at >= 0 else None
-    if header is not None and _has_unnamed_row_names(text, header, counts[at + 1 :]):
-        header = ["", *header]
-    table = _read_rows(text, delimiter, header, counts, at + 1, options, limits)
-    return replace(table, warnings=warnings + note_titles(head[: max(at, 0)]))
+    has_row_names = _has_unnamed_row_names(text, head[at], counts[at + 1 :])
+    return head[:at], ["", *head[at]] if has_row_names else head[at]
 
 
 def _check_first_lines(text: bytes, limits: TableLimits) -> None:
@@ -82,41 +109,19 @@ def _has_unnamed_row_names(text: bytes, header: Row, counts: Counts) -> bool:
     return text.count(b'\n"') >= len(counts) and text[-2:-1] not in b",;\t|"
 
 
-def _read_rows(
-    text: bytes,
-    delimiter: str,
-    header: Row | None,
-    counts: Counts,
-    start: int,
-    options: ReadOptions,
-    limits: TableLimits,
-) -> Table:
-    counts = counts[start:]
-    width = int(np.bincount(counts).argmax()) if header is None else max(len(header), 1)
-    n_read = min(int(counts.max(initial=width)), width + _SPARE_COLUMNS)
-    check_shape(len(counts), n_read, limits)
-    frame = _read_text_cells(text, delimiter, start, n_read, len(counts))
+def _mark_rows(frame: pl.DataFrame, counts: Counts, width: int, n_named: int) -> tuple[Flags, Flags, Flags]:
+    """Which lines are rows at all, which are blank, and which are ragged."""
     columns = frame.get_columns()
-    blank = _blank_rows(columns, np.arange(len(counts)))
-    # An empty line is no row, unless the file has one column and the line is a missing cell amid others.
-    is_row = np.ones(len(counts), np.bool_)
-    is_row[blank[counts[blank] == 1]] = False
-    if width == 1 and is_row.any():
-        is_row[: np.flatnonzero(is_row)[-1]] = True
     is_blank = np.zeros(len(counts), np.bool_)
-    is_blank[blank] = True
-    is_ragged = _find_ragged(columns[width:], counts, width, extent(header) if header else width) & ~is_blank
-    if not is_row.all():
-        columns = frame.filter(is_row).get_columns()
-    sheet = Sheet(
-        "" if delimiter == NO_DELIMITER else delimiter,
-        np.flatnonzero(is_blank[is_row]),
-        np.flatnonzero(is_ragged[is_row]),
-    )
-    shape = int(is_row.sum()), width
-    return sheet_table(
-        header, shape, columns.__getitem__, lambda at: bool(_is_blank(columns[at]).all()), sheet, options
-    )
+    is_blank[_blank_rows(columns, np.arange(len(counts)))] = True
+    # An empty line is no row, except amid the cells of a file with one column.
+    is_row = ~is_blank | (counts > 1)
+    if width == 1:
+        is_row[: np.flatnonzero(columns[0].is_not_null().to_numpy()).max(initial=-1) + 1] = True
+    is_ragged = ~is_blank & ((counts < n_named) | (counts > width))
+    overlong = np.flatnonzero((counts > width) & (counts <= frame.width))
+    is_ragged[_blank_rows(columns[width:], overlong)] = False  # only delimiters lie past the header
+    return is_row, is_blank, is_ragged
 
 
 def _read_text_cells(text: bytes, delimiter: str, start: int, width: int, n_rows: int) -> pl.DataFrame:
@@ -139,7 +144,7 @@ def _read_text_cells(text: bytes, delimiter: str, start: int, width: int, n_rows
     return frame
 
 
-def _is_blank(cells: pl.Series) -> NDArray[np.bool_]:
+def _is_blank(cells: pl.Series) -> Flags:
     return (cells.str.strip_chars(_BLANK) == "").fill_null(True).to_numpy()
 
 
@@ -151,11 +156,3 @@ def _blank_rows(columns: Sequence[pl.Series], rows: Indexes) -> Indexes:
         if cells.null_count() < len(cells):
             rows = rows[_is_blank(cells if len(rows) == len(cells) else cells.gather(rows))]
     return rows
-
-
-def _find_ragged(spare: Sequence[pl.Series], counts: Counts, width: int, named: int) -> NDArray[np.bool_]:
-    """Rows that end before the last name, or have something past the header."""
-    is_ragged = (counts < named) | (counts > width)
-    overlong = np.flatnonzero((counts > width) & (counts <= width + len(spare)))
-    is_ragged[_blank_rows(spare, overlong)] = False
-    return is_ragged

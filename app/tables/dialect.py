@@ -56,7 +56,7 @@ def find_delimiter(text: bytes, wanted: Sequence[str]) -> str:
         return NO_DELIMITER
     if len(tied) == 1:
         return tied[0]
-    sample = head[:_SNIFFED_CHARACTERS].decode(errors="ignore")
+    sample = head[:_SNIFFED_CHARACTERS].decode(errors="ignore").replace("\x00", "")
     dialect = clevercsv.Detector().detect(sample.rpartition("\n")[0] or sample, delimiters=tied)
     return str(dialect.delimiter) if dialect and dialect.delimiter in tied else tied[0]
 

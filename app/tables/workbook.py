@@ -14,14 +14,13 @@ from app.tables.sheets import sheet_table, told_header
 from app.tables.workbook_size import check_workbook
 from engine.columns import ReadOptions, Table
 from engine.columns.categories import written
+from engine.columns.cells import EXACT_IN_FLOAT
 from engine.columns.names import fold, match_names
 from engine.columns.table import Sheet
 from engine.columns.wording import quote, some
 from engine.errors import DataError, OptionError
 
 Grid = list[list[Any]]
-
-_LARGEST_EXACT = 2.0**53
 
 
 def read_workbook(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
@@ -93,7 +92,7 @@ def _is_blank(cell: Any) -> bool:
 def _plain(cell: Any) -> Any:
     """A workbook keeps every number as a float, but shows 3.0 as 3."""
     if type(cell) is float:
-        return int(cell) if cell.is_integer() and abs(cell) < _LARGEST_EXACT else cell
+        return int(cell) if cell.is_integer() and abs(cell) < EXACT_IN_FLOAT else cell
     if type(cell) is CellError:
         return None if cell.value == "#N/A" else cell.value
     return cell

@@ -19,7 +19,7 @@ Indexes = NDArray[np.intp]
 NO_ROWS: Indexes = np.empty(0, np.intp)
 
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
-_EXACT_IN_FLOAT = 2**53
+EXACT_IN_FLOAT = 2**53
 _ROWS_TO_SEE_ALL = 30_000
 _MIDNIGHT = "T00:00:00"
 
@@ -52,7 +52,9 @@ class Cells:
         if isinstance(values, np.ndarray):
             values = _from_array(name, values)
         if isinstance(values, pl.Series):
-            if not values.dtype.is_nested() and values.dtype != pl.Object:
+            if values.dtype.is_nested():
+                raise _not_a_cell(name, "nested value", (values.is_not_null().arg_max() or 0) + 1)
+            if values.dtype != pl.Object:
                 return cls(name, (_plain_series(name, values),))
             values = values.to_list()
         try:
@@ -187,7 +189,7 @@ def _one_series(values: Sequence[Any], kinds: set[type]) -> pl.Series | None:
             return pl.Series(values, dtype=_DTYPES[next(iter(kinds), float)])
         if kinds == {int, float}:
             numbers = np.array(values, np.float64)
-            return None if (abs(numbers) >= _EXACT_IN_FLOAT).any() else pl.Series(numbers, nan_to_null=True)
+            return None if (abs(numbers) >= EXACT_IN_FLOAT).any() else pl.Series(numbers, nan_to_null=True)
     except (OverflowError, TypeError):  # a whole number beyond 64 bits
         return None
     return None
@@ -211,8 +213,12 @@ def _plain_value(name: str, row: int, value: Any) -> str | float | bool | None:
             return value.isoformat().removesuffix(_MIDNIGHT)
         case dt.timedelta():
             return value.total_seconds()
+    raise _not_a_cell(name, "nested object" if isinstance(value, dict) else type(value).__name__, row)
+
+
+def _not_a_cell(name: str, kind: str, row: int) -> DataError:
     message = (
-        f"Column {quote(name)} holds a {type(value).__name__} in row {row}, but a cell is one number, text, "
+        f"Column {quote(name)} holds a {kind} in row {row}, but a cell is one number, text, "
         "boolean or null. Flatten the column, or name it in `ignore`."
     )
-    raise DataError(message, [Place(message, name, row)])
+    return DataError(message, [Place(message, name, row)])

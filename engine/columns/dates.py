@@ -1,5 +1,6 @@
 """Reads cells as dates, in seconds since 1970 (UTC), or as times, in seconds since midnight."""
 
+import datetime as dt
 import re
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from engine.columns.wording import quote
 from engine.errors import OptionError
 
 DAY = 86_400
+EPOCH = dt.datetime(1970, 1, 1)
 EARLIEST, LATEST = -62_135_596_800, 253_402_300_799  # the years 1 to 9999
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from engine.columns.categories import MISSING, category_key, written
 from engine.columns.cells import Floats
-from engine.columns.dates import DAY, EARLIEST, LATEST, MONTHS, Order, weekdays_and_months
+from engine.columns.dates import DAY, EARLIEST, EPOCH, LATEST, MONTHS, Order, weekdays_and_months
 from engine.columns.options import Mark, Spelling
 from engine.options import Label, Task
 
@@ -23,7 +23,6 @@ _PARTS: dict[ColumnType, tuple[Part, ...]] = {
     "datetime": ("value", "weekday", "month", "time of day"),
 }
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_EPOCH = dt.datetime(1970, 1, 1)
 
 
 class Stored(BaseModel):
@@ -90,7 +89,7 @@ class Feature:
             return written(_pick(self.source.categories, value)) or "missing"
         if self.part in ("weekday", "month"):
             return str(_pick(_WEEKDAYS if self.part == "weekday" else MONTHS, value - 1))
-        moment = _EPOCH + dt.timedelta(seconds=min(max(value, EARLIEST), LATEST))
+        moment = EPOCH + dt.timedelta(seconds=min(max(value, EARLIEST), LATEST))
         if self.part == "time of day" or self.source.type == "time":
             return moment.time().isoformat()
         return moment.date().isoformat() if self.source.type == "date" else moment.isoformat()

@@ -1,8 +1,9 @@
-"""The fast lane for JSON rows with exact names, typed numbers and known categories.
+"""The fast lane for JSON rows with exact names, typed numbers, ISO dates and known categories.
 
 It decides nothing: whatever it does not recognise it declines, and the general rules take over.
 """
 
+import datetime as dt
 import math
 import re
 import struct
@@ -18,10 +19,12 @@ from msgspec.structs import astuple
 
 from engine.columns.categories import MISSING, category_key
 from engine.columns.cells import Floats
+from engine.columns.dates import EPOCH
 from engine.columns.description import Column, Description
 
 _MOST_LAYOUTS = 8
 _OBJECTS = re.compile(rb"\s*\[\s*\{")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
 _Category = str | int | bool | None
 
 
@@ -39,6 +42,17 @@ class _Codes(dict[str | None, float]):
         return self._by_key[category_key(value)]
 
 
+class _Seconds:
+    """Looks dates up as `_Codes` does categories."""
+
+    def __getitem__(self, value: Any) -> float:
+        if value is None:
+            return math.nan
+        if not isinstance(value, str) or not _ISO_DATE.fullmatch(value):
+            raise KeyError(value)
+        return (dt.datetime.fromisoformat(value.removesuffix("Z")) - EPOCH).total_seconds()
+
+
 class _Shape:
     """One way to lay out rows: a type for msgspec to check, and how to get a row's values in order."""
 
@@ -54,10 +68,15 @@ class Lane:
     def __init__(self, trained: Description) -> None:
         self._trained = trained
         self._types = {
-            column.name: _Category if column.categories else float | None for column in trained.columns
+            column.name: float | None if column.type == "numeric" else _Category for column in trained.columns
         }
-        self._codes = [(at, _Codes(column)) for at, column in enumerate(trained.columns) if column.categories]
+        self._codes = [
+            (at, _Codes(column) if column.categories else _Seconds())
+            for at, column in enumerate(trained.columns)
+            if column.type != "numeric"
+        ]
         self._width = len(trained.columns)
+        self._has_dates = len(trained.features) > self._width
         self._pack = struct.Struct(f"{self._width}d").pack
         self._objects = self._shape_of_objects()
         self._unnamed = self._shape_of_arrays(trained.inputs)
@@ -65,9 +84,8 @@ class Lane:
 
     @staticmethod
     def serves(trained: Description) -> bool:
-        return not trained.missing_values and all(
-            c.type in ("numeric", "categorical") for c in trained.columns
-        )
+        has_times = any(column.type == "time" for column in trained.columns)
+        return not (trained.missing_values or trained.date_format or has_times)
 
     def from_rows(self, rows: Any, columns: Any) -> Floats | None:
         if type(rows) is not list or not rows or not (shape := self._shape(type(rows[0]) is dict, columns)):
@@ -89,7 +107,13 @@ class Lane:
         values: Iterable[Sequence[Any]] = map(shape.pick, rows) if shape.pick else rows
         if self._codes:
             values = map(self._coded, values)
-        listed = list(values)
+        matrix = self._as_array(list(values))
+        if not self._has_dates:
+            return matrix
+        columns = zip(self._trained.columns, matrix.T, strict=True)
+        return np.array([feature for column, cells in columns for feature in column.expand(cells)]).T.copy()
+
+    def _as_array(self, listed: list[Sequence[Any]]) -> Floats:
         try:
             packed = bytearray().join(starmap(self._pack, listed))
         except struct.error:  # a null, which numpy reads as NaN, though more slowly

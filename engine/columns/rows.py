@@ -25,6 +25,7 @@ _TOTAL = re.compile(
     r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt|gesamtsumme|gesamtergebnis|ergebnis"
     r"|average|mean|mittelwert|合计|合計|итого):?"
 )
+_NOTE = re.compile(r"[*#©] ?\w+ |\w[\w ]*: \w")  # "* Estimated values", "Source: a survey"
 _COLUMNS_SEEN = 50
 _ROWS_SEEN = 30
 _MOST_CLOSING_ROWS = 5
@@ -52,6 +53,8 @@ def rows_to_predict(table: Table) -> Table:
         raise _ragged_error(table, ragged)
     if len(blank := np.setdiff1d(table.sheet.blank_rows, skipped)):
         warnings.append(f"Answered blank {some_rows(blank + 1)} too, so that answers line up with the file.")
+    if len(closing := np.intersect1d(table.sheet.blank_rows, skipped)):
+        warnings.append(f"Skipped blank {some_rows(closing + 1)}, below the last row of data.")
     return _drop(table, skipped, warnings)
 
 
@@ -92,7 +95,7 @@ def _frame_rows(table: Table, sheet: Sheet) -> tuple[Indexes, list[str]]:
         apart = last in sheet.ragged_rows or last > filled[end - 2] + 1
         if _is_total_row(row, rows) or _adds_up(row, columns, filled[len(skipped) : end]):
             warnings.append(f"Skipped row {last + 1}, which gives totals.")
-        elif apart and _is_note(row, rows):
+        elif _is_note(row, rows) and (apart or _NOTE.match(row[0])):
             warnings.append(f"Skipped row {last + 1}, a note below the table: {quote(columns[0][last])}.")
         else:
             break

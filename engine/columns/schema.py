@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
+from engine.columns.arrays import ArrayLane
 from engine.columns.cells import Floats
 from engine.columns.description import Description
 from engine.columns.encoding import (
@@ -30,6 +32,11 @@ from engine.columns.wording import shorten
 from engine.errors import OptionError
 
 _FLOAT64 = np.dtype(np.float64)
+_FEW_ROWS = 100  # of a DataFrame, for which Python's tuples cost less than polars' calls
+
+
+def _is_numeric(array: Any, row_shape: tuple[int] | None) -> bool:
+    return type(array) is np.ndarray and array.shape[1:] == row_shape and array.dtype.kind in "biuf"
 
 
 class Schema(Description):
@@ -56,15 +63,20 @@ class Schema(Description):
 
     def encode_array(self, array: NDArray[Any]) -> Encoded:
         """A 2-D array with the training table's columns, less the target and weight."""
-        if not self._is_plain(array):
+        if not _is_numeric(array, self._plain_shape):
             return self.encode(Table.of(array))
         matrix = np.ascontiguousarray(array, np.float64)
         return Encoded(matrix, self._fences.check(matrix))
 
     def matrix_of(self, features: Any) -> Floats:
-        """Without warnings. A plain numeric array is not scanned, so an infinity in it is just large."""
-        if self._is_plain(features):
+        """Without warnings. A numeric array is not scanned, so an infinity in it is just large."""
+        if _is_numeric(features, self._plain_shape):
             return np.ascontiguousarray(features, _FLOAT64)
+        if self._array_lane and _is_numeric(features, self._array_lane.row_shape):
+            return self._array_lane.matrix(features)
+        if isinstance(features, pl.DataFrame) and self._lane and features.height <= _FEW_ROWS:
+            quick = self._through_lane(Lane.from_rows, features.rows(), features.columns, None)
+            return (quick or self.encode(Table.of(features))).matrix
         return self.encode(Table.of(features)).matrix
 
     def encode_labelled(self, table: Table, labels: GivenLabels | None = None) -> "Dataset":
@@ -112,11 +124,6 @@ class Schema(Description):
         matrix = read(self._lane, rows, columns)
         return None if matrix is None else Encoded(matrix, self._fences.check(matrix))
 
-    def _is_plain(self, array: Any) -> bool:
-        return (
-            type(array) is np.ndarray and array.shape[1:] == self._plain_shape and array.dtype.kind in "biuf"
-        )
-
     @cached_property
     def _plain_shape(self) -> tuple[int] | None:
         """The shape of one row, if an array of numbers is already the matrix."""
@@ -130,6 +137,10 @@ class Schema(Description):
     @cached_property
     def _lane(self) -> Lane | None:
         return Lane(self) if Lane.serves(self) else None
+
+    @cached_property
+    def _array_lane(self) -> ArrayLane | None:
+        return ArrayLane(self) if ArrayLane.serves(self) else None
 
     @cached_property
     def _fences(self) -> Fences:

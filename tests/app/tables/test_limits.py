@@ -1,0 +1,119 @@
+import gzip
+import io
+import zipfile
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from app.tables import BodyTooLargeError, TableLimits, decompress, parse_json, read_body
+from engine.errors import DataError, LimitError
+
+SMALL = TableLimits(max_body_bytes=100_000, max_cells=50_000)
+LONG_TEXT = "x" * 30_000
+
+
+def saved(frame, method, **options):
+    file = io.BytesIO()
+    getattr(frame, method)(file, **options)
+    return file.getvalue()
+
+
+def workbook(cells):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for address, value in cells.items():
+            sheet.write(address, value)
+    return file.getvalue()
+
+
+def test_gzip_is_undone_up_to_the_limit():
+    assert decompress(gzip.compress(b"a") + gzip.compress(b"b"), "GZIP", SMALL) == b"ab"
+    with pytest.raises(BodyTooLargeError, match="max_body_bytes"):
+        decompress(gzip.compress(bytes(100_001)), "gzip", SMALL)
+
+
+@pytest.mark.parametrize(
+    ("body", "coding"), [(gzip.compress(b"abc")[:-3], "gzip"), (b"a", "gzip"), (b"", "br")]
+)
+def test_a_body_that_cannot_be_decompressed_is_refused(body, coding):
+    with pytest.raises(DataError, match="gzip"):
+        decompress(body, coding, SMALL)
+
+
+@pytest.mark.parametrize("method", ["write_parquet", "write_ipc", "write_ipc_stream"])
+def test_the_limits_hold_inside_columnar_files(read, method):
+    texts = pl.DataFrame({"x": [f"{LONG_TEXT}{row}" for row in range(10)]})
+    with pytest.raises(BodyTooLargeError, match="decompressed"):
+        read(saved(texts, method, compression="zstd"), limits=SMALL)
+    with pytest.raises(LimitError, match="max_cells"):
+        read(saved(pl.DataFrame({"x": [True] * 60_000}), method, compression="zstd"), limits=SMALL)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_text_that_a_dictionary_repeats_counts_each_time(read, dtype):
+    body = saved(pl.DataFrame({"x": pl.Series([LONG_TEXT] * 100, dtype=dtype)}), "write_parquet")
+    with pytest.raises(BodyTooLargeError):
+        read(body, limits=SMALL)
+
+
+@pytest.mark.parametrize(
+    ("cells", "limit"),
+    [
+        ({"A1": "x", "XFD1048576": 1}, "max_cells"),
+        ({f"A{row}": f"{LONG_TEXT}{row}" for row in range(1, 10)}, "unpacked.*max_body_bytes"),
+        ({f"A{row}": LONG_TEXT for row in range(1, 10)}, "cell by cell.*max_body_bytes"),
+    ],
+)
+def test_the_limits_hold_inside_a_workbook(read, cells, limit):
+    with pytest.raises(LimitError, match=limit):
+        read(workbook(cells), limits=SMALL)
+
+
+def test_another_kind_of_zip_file_is_named(read):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("table.csv", "x,y\n")
+    with pytest.raises(DataError, match="not an xlsx"):
+        read(file.getvalue())
+
+
+@pytest.mark.parametrize(
+    ("body", "limit"),
+    [
+        ("x" + "," * 20_000 + "\n", "max_columns"),
+        ("x,y\n" + ",\n" * 30_000, "max_cells"),
+        ("[" + ",".join(f'{{"k{row}":1}}' for row in range(300)) + "]", "max_cells"),
+        ('{"rows": ' + "[" * 40 + "]" * 40 + "}", "max_json_depth"),
+        ('{"rows": ' + "[" * 40_000 + "]" * 40_000 + "}", "max_json_depth"),
+        ("x" * 100_001, "max_body_bytes"),
+    ],
+    ids=range(6),
+)
+def test_text_past_a_limit_is_refused_by_its_name(read, body, limit):
+    with pytest.raises(LimitError, match=limit):
+        read(body, limits=SMALL)
+
+
+def test_brackets_in_text_are_not_nesting():
+    assert parse_json(b'["\\"' + b"[" * 100 + b'"]', SMALL) == ['"' + "[" * 100]
+
+
+def test_a_bare_nan_is_null():
+    assert parse_json(b'{"ballots": [[NaN, 1]]}', SMALL) == {"ballots": [[None, 1]]}
+
+
+@pytest.mark.parametrize(
+    "body", [b"[1e999]", b"[Infinity]", b'["\\ud800"]', bytes(range(256)), b"", b"9" * 9_000]
+)
+def test_json_that_cannot_be_held_gets_a_short_refusal(body):
+    with pytest.raises(DataError) as caught:
+        parse_json(body, SMALL)
+    assert len(str(caught.value).encode()) < 200
+
+
+def test_an_envelopes_other_fields_are_kept_apart():
+    body = b'{"target": "y", "columns": ["x"], "rows": [[1]], "labels": [NaN]}'
+    upload = read_body(body, content_type="application/json", filename=None, limits=SMALL)
+    assert (upload.fields, upload.columns, upload.rows) == ({"target": "y", "labels": [None]}, ["x"], [[1]])
