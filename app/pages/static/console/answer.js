@@ -1,0 +1,74 @@
+// Shows a row's prediction, how sure it is, and each column's part in it.
+
+import { drawCharts, formatNumber, formatPercent } from "../charts.js";
+import { count, element, hint } from "./dom.js";
+import { problemNotice, warningNotice } from "./notices.js";
+
+const MOST_CLASSES = 5;
+const MOST_COLUMNS = 12;
+
+/** The outcomes are settled promises: of the plain answer, the explained one and the one with quantiles. */
+export function showAnswer(area, card, values, [plain, explained, spread]) {
+  if (plain.reason) {
+    area.replaceChildren(problemNotice(plain.reason));
+    return;
+  }
+  const refusals = [explained, spread].filter(({ reason }) => reason).map(({ reason }) => reason.message);
+  area.replaceChildren(
+    warningNotice([...plain.value.warnings, ...refusals]),
+    predictionCard(card, plain.value, spread.value),
+    explained.value ? explanationCard(explained.value, values) : "",
+  );
+  drawCharts(area);
+}
+
+function predictionCard(card, answer, spread) {
+  const [prediction] = answer.predictions;
+  return element(
+    "section",
+    { className: "card" },
+    hint(`Predicted ${card.target ?? "label"}`, "h2"),
+    element("p", { className: "prediction" }, answer.classes ? String(prediction) : formatNumber(prediction, 5)),
+    spread && element("p", { className: "muted" }, describeInterval(card, spread.quantiles[0])),
+    answer.classes && probabilityPlot(answer),
+  );
+}
+
+function describeInterval(card, ends) {
+  const range = ends.map((end) => formatNumber(end, 5)).join(" and ");
+  return card.algorithm === "bagged_loess" ? `90% of the curves lie between ${range}.` : `90% interval: between ${range}.`;
+}
+
+function probabilityPlot({ classes, probabilities: [shares] }) {
+  const bars = classes.map((label, at) => ({ label: String(label), amount: shares[at] })).sort(bySize);
+  return barPlot(bars.slice(0, MOST_CLASSES), { scale: "percent", span: [0, 1] }, "Probability");
+}
+
+function explanationCard({ classes, predictions: [prediction], explanations: [{ base, contributions }] }, values) {
+  const format = classes ? formatPercent : (amount) => formatNumber(amount, 5);
+  const bars = Object.entries(contributions)
+    .map(([name, amount]) => ({ label: `${name} = ${values.get(name) ?? "unknown"}`, amount }))
+    .sort(bySize);
+  const rest = bars.splice(MOST_COLUMNS);
+  if (rest.length) bars.push({ label: count(rest.length, "other column"), amount: sumOf(rest) });
+  const subject = classes ? `the probability of ${prediction}` : "the prediction";
+  return element(
+    "section",
+    { className: "card" },
+    element("h2", {}, "Why this answer"),
+    hint(`How each column moves ${subject}, from ${format(base)} on average to ${format(base + sumOf(bars))} here.`, "p"),
+    barPlot(bars, { scale: classes ? "percent" : "numeric" }, "Moves it by"),
+  );
+}
+
+const bySize = (a, b) => Math.abs(b.amount) - Math.abs(a.amount);
+
+const sumOf = (bars) => bars.reduce((sum, { amount }) => sum + amount, 0);
+
+function barPlot(bars, axis, name) {
+  const series = [{ name, style: "bars", xs: bars.map(({ amount }) => amount), ys: [...bars.keys()] }];
+  const ariaLabel = bars.map(({ label, amount }) => `${label}: ${formatNumber(amount)}`).join("; ");
+  const canvas = element("canvas", { role: "img", ariaLabel });
+  canvas.dataset.chart = JSON.stringify({ x: axis, y: { labels: bars.map(({ label }) => label) }, series });
+  return element("div", { className: "plot" }, canvas);
+}
