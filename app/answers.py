@@ -21,13 +21,42 @@ def _plain(value: np.ndarray | BaseModel) -> Any:
 encode_json = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
+class _Prediction(msgspec.Struct, omit_defaults=True):
+    """What `schemas.Prediction` describes."""
+
+    model: str | None
+    predictions: Any
+    classes: Any = None
+    probabilities: Any = None
+    quantiles: Any = None
+    explanations: Any = None
+    ranking: Any = None
+    warnings: Any = None
+
+
+class JsonReply(Response):
+    """Starlette's own constructor, which weighs every kind of header, takes as long as the forest does."""
+
+    status_code, background = 200, None
+
+    def __init__(self, content: Any) -> None:
+        self.body = body = encode_json(content)
+        self.raw_headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+
+
 def json_answer(model_id: str | None, answer: Answer) -> Response:
-    """In the shape of `schemas.Prediction`."""
-    content: dict[str, Any] = {"model": model_id, "predictions": answer.predictions}
-    for name in ("classes", "probabilities", "quantiles", "explanations", "ranking", "warnings"):
-        if (value := getattr(answer, name)) is not None:
-            content[name] = value
-    return Response(encode_json(content), media_type="application/json")
+    return JsonReply(
+        _Prediction(
+            model_id,
+            answer.predictions,
+            answer.classes,
+            answer.probabilities,
+            answer.quantiles,
+            answer.explanations,
+            answer.ranking,
+            answer.warnings,
+        )
+    )
 
 
 def csv_answer(model_id: str, levels: list[float] | None, answer: Answer) -> Response:

@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from app import __version__
+from app import __version__, pages
 from app.gateway import Gateway, Shortcut
 from app.logs import configure_logging
 from app.openapi import complete_document
@@ -39,11 +39,12 @@ def create_app(settings: Settings) -> FastAPI:
         version=__version__,
         description=_DESCRIPTION,
         lifespan=lifespan,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # the gateway keeps ours
         redoc_url=None,  # its page links a CDN
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         exception_handlers=dict.fromkeys([Exception, HTTPException, RequestValidationError], _answer_error),
     )
-    for routes in (train, predict, insight, jobs, inference, models, health):
+    for routes in (train, predict, insight, pages, jobs, inference, models, health):
         api.include_router(routes.router)
     complete_document(api, needs_key=settings.api_key is not None)
     # Outside FastAPI's own middleware, which `add_middleware` cannot reach and a shortcut has no need of.

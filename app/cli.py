@@ -76,6 +76,7 @@ def _serve(settings: Settings) -> None:
             access_log=False,  # the gateway keeps one, without queries
             proxy_headers=False,
             server_header=False,
+            http="app.sockets:GatheringProtocol",
             ws="none",
         )
 

@@ -85,7 +85,7 @@ class Gateway:
 
 
 class _Reply:
-    """Adds the headers that every answer has, and notes the status."""
+    """Adds the request's id to the answer, and notes the status."""
 
     __slots__ = ("_send", "request_id", "status")
 
@@ -95,11 +95,7 @@ class _Reply:
     def send(self, message: Message) -> Awaitable[None]:
         if message["type"] == "http.response.start":
             self.status = message["status"]
-            message["headers"] = [
-                *message["headers"],
-                (b"x-request-id", self.request_id),
-                (b"x-content-type-options", b"nosniff"),
-            ]
+            message["headers"] = [*message["headers"], (b"x-request-id", self.request_id)]
         return self._send(message)
 
     async def fail(self, error: Exception, scope: Scope, receive: Receive) -> None:

@@ -35,11 +35,11 @@ class Incoming:
             message = await self._receive()
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
-            chunks.append(message.get("body", b""))
-            size += len(chunks[-1])
+            chunks.append(chunk := message.get("body", b""))
+            size += len(chunk)
             if size <= limit and not message.get("more_body"):
                 return b"".join(chunks)
-        raise BodyTooLargeError(f"The body is larger than the limit max_body_bytes, which is {limit:,}.")
+        raise BodyTooLargeError(f"The body is larger than the limit max_body_bytes, {limit:,}.")
 
     async def while_connected(self, work: Coroutine[Any, Any, T]) -> T:
         """Await `work`, but cancel it if the client hangs up. Call this only after `body`."""

@@ -1,6 +1,7 @@
 """The parts of one running worker, and how they start and stop."""
 
 import asyncio
+import gc
 import os
 import threading
 import time
@@ -79,6 +80,7 @@ class Service:
             )
         started = time.perf_counter()
         engine.warm_up()
+        gc.freeze()  # or every full collection would stall requests to look at the libraries' objects again
         self.is_ready = True
         logger.info(
             "Ready after %.1f s. Models are in %s", time.perf_counter() - started, self.settings.data_dir

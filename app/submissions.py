@@ -1,8 +1,11 @@
 """A request's table and fields, in whichever way they were sent: as JSON, as a file, or in a form."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Generic
 from urllib.parse import parse_qsl
+
+from pydantic import BaseModel
 
 from app.errors import RequestError
 from app.fields import F, from_text, merge, validate
@@ -92,4 +95,12 @@ def _fields(incoming: Incoming, schema: type[F], typed: dict[str, Any], form: li
     if query or form:
         pairs = parse_qsl(query.decode(errors="replace"), keep_blank_values=True)
         typed = merge(from_text(schema, pairs + form), typed)
+    if len(typed) == 1 and type(model := typed.get("model")) is str and len(model) < 200:
+        return _only_model(schema, model)  # type: ignore[return-value]
     return validate(schema, typed)
+
+
+@lru_cache(maxsize=1_024)
+def _only_model(schema: type[BaseModel], model: str) -> BaseModel:
+    """Most predictions send no other field, and validating it takes as long as decoding their row."""
+    return validate(schema, {"model": model})

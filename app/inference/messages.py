@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from starlette.responses import Response
 
-from app.answers import encode_json
+from app.answers import JsonReply, encode_json
 from app.errors import RequestError
 from app.fields import validate
 from app.incoming import Incoming
@@ -48,9 +48,10 @@ def inference_response(stored: Stored, request: InferenceRequest, answer: Answer
             blobs.append(to_binary(output.pop("data"), output["datatype"]))
             output["parameters"] = {"binary_data_size": len(blobs[-1])}
         outputs.append(output)
-    header = encode_json(_envelope(stored, request, answer) | {"outputs": outputs})
+    content = _envelope(stored, request, answer) | {"outputs": outputs}
     if not blobs:
-        return Response(header, media_type="application/json")
+        return JsonReply(content)
+    header = encode_json(content)
     headers = {_JSON_LENGTH: str(len(header))}
     return Response(b"".join([header, *blobs]), headers=headers, media_type="application/octet-stream")
 

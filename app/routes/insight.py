@@ -18,7 +18,10 @@ from engine.results import Dependence, Importance, Metrics, TreeView
 router = APIRouter(tags=["Understand"])
 _TREE_FORMATS = {"json": "application/json", "text": "text/plain", "svg": "image/svg+xml"}
 _PICTURE_DEPTH = 4
-_NO_SCRIPTS = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+_NO_SCRIPTS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
+    "X-Content-Type-Options": "nosniff",
+}
 _TEXT = {"schema": {"type": "string"}}
 
 

@@ -1,6 +1,6 @@
 """POST /predict, where a model's trees vote, and POST /vote, where the caller brings the ballots."""
 
-from functools import partial
+from functools import lru_cache, partial
 
 from fastapi import APIRouter, Response
 
@@ -33,11 +33,10 @@ async def predict(incoming: CurrentRequest) -> Response:
     fields = submission.fields
     version, model = await service.model(fields.model)
     rows = await service.compute(submission.upload.encode, model.schema, fields, is_quick=is_quick)
-    write = (
-        partial(csv_answer, version.id, fields.quantiles)
-        if _wants_csv(incoming)
-        else partial(json_answer, version.id)
-    )
+    if _wants_csv(incoming.headers.get(b"accept", b"")):
+        write = partial(csv_answer, version.id, fields.quantiles)
+    else:
+        write = partial(json_answer, version.id)
     return await prediction.predict(service, model, rows, fields, write)
 
 
@@ -47,9 +46,9 @@ async def vote(incoming: CurrentRequest) -> Response:
     return await incoming.service.compute(_count_votes, incoming, await incoming.body())
 
 
-def _wants_csv(incoming: Incoming) -> bool:
-    accept = incoming.header(b"accept")
-    return "csv" in accept.lower() and preferred(accept, ("application/json", "text/csv")) == "text/csv"
+@lru_cache(maxsize=64)
+def _wants_csv(accept: bytes) -> bool:
+    return preferred(accept.decode("latin-1"), ("application/json", "text/csv")) == "text/csv"
 
 
 def _count_votes(incoming: Incoming, body: bytes) -> Response:

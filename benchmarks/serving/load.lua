@@ -3,7 +3,9 @@ local requests, sent = {}, 0
 
 function init(files)
   for index, name in ipairs(files) do
-    requests[index] = assert(io.open(name, "rb")):read("*a")
+    local file = assert(io.open(name, "rb"))
+    requests[index] = file:read("*a")
+    file:close()
   end
 end
 
