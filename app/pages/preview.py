@@ -18,7 +18,7 @@ class PreviewFields(ReadOptions):
 
 class PreviewColumn(BaseModel):
     name: str
-    cells: list[str] = Field(description="The first five, as text. None if the column cannot be read.")
+    cells: list[str] = Field(description="The first five, as text. Empty if the column cannot be read.")
 
 
 class Preview(BaseModel):

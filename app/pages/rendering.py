@@ -25,7 +25,11 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(
-    label=wording.label, number=wording.number, percent=wording.percent, setting=wording.setting
+    label=wording.label,
+    number=wording.number,
+    percent=wording.percent,
+    rule=wording.rule,
+    setting=wording.setting,
 )
 
 

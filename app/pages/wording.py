@@ -3,6 +3,7 @@
 import json
 
 from engine.columns.categories import written
+from engine.results import TreeNode
 
 _LONGEST_LABEL = 120
 
@@ -18,6 +19,14 @@ def number(value: float) -> str:
 
 def percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1%}"
+
+
+def rule(node: TreeNode) -> str:
+    """With 91.55 for a midpoint such as 91.55000000000001. The tree's own route has every digit."""
+    text = node.rule or ""
+    if node.threshold is not None:
+        text = text.replace(f"<= {node.threshold!r}", f"<= {node.threshold:.10g}")
+    return label(text)
 
 
 def setting(value: object) -> str:

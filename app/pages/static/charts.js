@@ -13,7 +13,8 @@ const shorten = (text, length) => (text.length > length ? `${text.slice(0, lengt
 export function formatNumber(value, digits = 4) {
   const size = Math.abs(value);
   if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(2);
-  const precision = size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  const precision =
+    size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
   return value.toLocaleString("en", { ...precision, useGrouping: size >= 10_000 });
 }
 
@@ -27,17 +28,34 @@ const FORMATS = {
 };
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 10 });
-const formatTick = (value) => (Math.abs(value) >= 1e4 && Math.abs(value) < 1e15 ? COMPACT.format(value) : formatNumber(value, 7));
+const formatTick = (value) =>
+  Math.abs(value) >= 1e4 && Math.abs(value) < 1e15 ? COMPACT.format(value) : formatNumber(value, 7);
 const formatOf = (axis) => FORMATS[axis.scale] ?? ((value) => formatNumber(value, 6));
 
 const BARS = { type: "bar", indexAxis: "y", grouped: false, borderRadius: 3 };
 const STYLES = {
-  line: (hue) => ({ showLine: true, borderColor: hue, backgroundColor: hue, borderWidth: 2.5, pointRadius: 0, pointStyle: "line" }),
+  line: (hue) => ({
+    showLine: true,
+    borderColor: hue,
+    backgroundColor: hue,
+    borderWidth: 2.5,
+    pointRadius: 0,
+    pointStyle: "line",
+  }),
   guide: () => ({ ...STYLES.line(colour("muted")), borderWidth: 1.25, borderDash: [5, 4] }),
   faint: () => ({ ...STYLES.line(`${colour("muted")}70`), borderWidth: 1 }),
   dots: (hue) => ({ backgroundColor: `${hue}66`, borderWidth: 0, pointRadius: 2.5 }),
-  mark: (hue) => ({ backgroundColor: hue, borderColor: colour("surface"), pointRadius: 6, pointHoverRadius: 7 }),
-  bars: (hue) => ({ ...BARS, barThickness: 16, backgroundColor: ({ raw }) => (raw?.x < 0 ? colour("series-1") : hue) }),
+  mark: (hue) => ({
+    backgroundColor: hue,
+    borderColor: colour("surface"),
+    pointRadius: 6,
+    pointHoverRadius: 7,
+  }),
+  bars: (hue) => ({
+    ...BARS,
+    barThickness: 16,
+    backgroundColor: ({ raw }) => (raw?.x < 0 ? colour("series-1") : hue),
+  }),
   whiskers: () => ({ ...BARS, barThickness: 2, backgroundColor: colour("ink") }),
 };
 const UNCOLOURED = ["guide", "faint", "whiskers"];
@@ -99,7 +117,11 @@ function legendOf(chart) {
     display: names.length > 1 && chart.series.every((series) => series.style !== "bars"),
     position: "bottom",
     onClick: null,
-    labels: { usePointStyle: true, boxHeight: 8, filter: (item) => names.indexOf(item.text) === item.datasetIndex },
+    labels: {
+      usePointStyle: true,
+      boxHeight: 8,
+      filter: (item) => names.indexOf(item.text) === item.datasetIndex,
+    },
   };
 }
 
@@ -142,13 +164,15 @@ function forgetRemovedCharts() {
 
 function drawChart(canvas, chart) {
   forgetRemovedCharts();
-  if (chart.y.labels) canvas.parentElement.style.minHeight = `${chart.y.labels.length * ROW_HEIGHT + AXIS_HEIGHT}px`;
+  if (chart.y.labels)
+    canvas.parentElement.style.minHeight = `${chart.y.labels.length * ROW_HEIGHT + AXIS_HEIGHT}px`;
   paint(canvas, chart);
   drawn.set(canvas, chart);
 }
 
 export function drawCharts(root) {
-  for (const canvas of root.querySelectorAll("[data-chart]")) drawChart(canvas, JSON.parse(canvas.dataset.chart));
+  for (const canvas of root.querySelectorAll("[data-chart]"))
+    drawChart(canvas, JSON.parse(canvas.dataset.chart));
 }
 
 // A canvas does not follow the style sheet by itself.

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import numpy as np
@@ -195,7 +194,7 @@ def execute(page, operation):
         str(answering.value.status)
     )
     assert answering.value.ok, answering.value.text()
-    return json.loads(answering.value.text())
+    return answering.value.json()
 
 
 def test_swagger_ui_trains_and_predicts_from_json_and_from_a_file(page, server):

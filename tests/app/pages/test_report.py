@@ -45,7 +45,8 @@ def test_a_forest_of_classes_shows_its_out_of_bag_scores_and_what_drives_it():
     assert len(report.series("Permutation importance", "Standard error")["spreads"]) == 7
     assert [series["name"] for series in report.charts["bill_length_mm"]["series"]] == model.classes
     assert report.charts["island"]["y"]["labels"] == ["Biscoe", "Dream", "Torgersen"]
-    assert engine.view_tree(model, 0).nodes[0].rule in report.text
+    root = engine.view_tree(model, 0).nodes[0]
+    assert f"{root.column} <= {root.threshold:g}" in report.text
 
 
 def test_predicted_against_actual_has_the_out_of_bag_error_and_not_the_training_error():

@@ -28,7 +28,11 @@ function predictionCard(card, answer, spread) {
     "section",
     { className: "card" },
     hint(`Predicted ${card.target ?? "label"}`, "h2"),
-    element("p", { className: "prediction" }, answer.classes ? String(prediction) : formatNumber(prediction, 5)),
+    element(
+      "p",
+      { className: "prediction" },
+      answer.classes ? String(prediction) : formatNumber(prediction, 5),
+    ),
     spread && element("p", { className: "muted" }, describeInterval(card, spread.quantiles[0])),
     answer.classes && probabilityPlot(answer),
   );
@@ -36,7 +40,9 @@ function predictionCard(card, answer, spread) {
 
 function describeInterval(card, ends) {
   const range = ends.map((end) => formatNumber(end, 5)).join(" and ");
-  return card.algorithm === "bagged_loess" ? `90% of the curves lie between ${range}.` : `90% interval: between ${range}.`;
+  return card.algorithm === "bagged_loess"
+    ? `90% of the curves lie between ${range}.`
+    : `90% interval: between ${range}.`;
 }
 
 function probabilityPlot({ classes, probabilities: [shares] }) {
@@ -44,7 +50,10 @@ function probabilityPlot({ classes, probabilities: [shares] }) {
   return barPlot(bars.slice(0, MOST_CLASSES), { scale: "percent", span: [0, 1] }, "Probability");
 }
 
-function explanationCard({ classes, predictions: [prediction], explanations: [{ base, contributions }] }, values) {
+function explanationCard(
+  { classes, predictions: [prediction], explanations: [{ base, contributions }] },
+  values,
+) {
   const format = classes ? formatPercent : (amount) => formatNumber(amount, 5);
   const bars = Object.entries(contributions)
     .map(([name, amount]) => ({ label: `${name} = ${values.get(name) ?? "unknown"}`, amount }))
@@ -56,7 +65,10 @@ function explanationCard({ classes, predictions: [prediction], explanations: [{ 
     "section",
     { className: "card" },
     element("h2", {}, "Why this answer"),
-    hint(`How each column moves ${subject}, from ${format(base)} on average to ${format(base + sumOf(bars))} here.`, "p"),
+    hint(
+      `How each column moves ${subject}, from ${format(base)} on average to ${format(base + sumOf(bars))} here.`,
+      "p",
+    ),
     barPlot(bars, { scale: classes ? "percent" : "numeric" }, "Moves it by"),
   );
 }

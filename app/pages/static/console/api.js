@@ -41,7 +41,9 @@ function send(method, path, key, { form, json, headers = {}, onUpload, signal })
   request.upload.onprogress = ({ loaded, total }) => onUpload?.(loaded / total);
   request.upload.onload = () => signal?.removeEventListener("abort", abort);
   return new Promise((resolve, reject) => {
-    const causes = form ? " It may be down, or the file may be too large or have changed: choose it again." : "";
+    const causes = form
+      ? " It may be down, or the file may be too large or have changed: choose it again."
+      : "";
     request.onload = () => resolve(request);
     request.onabort = () => reject(signal?.reason);
     request.onerror = () => reject(new Problem(`The request did not reach the service.${causes}`));

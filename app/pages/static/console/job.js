@@ -16,7 +16,10 @@ export async function runJob(form) {
   showUpload(0);
   try {
     const headers = { Prefer: "respond-async" };
-    const job = await follow(await call("POST", "train", { form, headers, signal, onUpload: showUpload }), signal);
+    const job = await follow(
+      await call("POST", "train", { form, headers, signal, onUpload: showUpload }),
+      signal,
+    );
     if (job.state === "failed") throw new Problem(job.error);
     return job.model;
   } catch (error) {
@@ -37,10 +40,12 @@ async function follow(job, signal) {
   return job;
 }
 
-const showUpload = (share) => (share < 1 ? showProgress("Uploading", share) : showProgress("Reading the table"));
+const showUpload = (share) =>
+  share < 1 ? showProgress("Uploading", share) : showProgress("Reading the table");
 
 function showProgress(stage, share) {
-  byId("progress-text").textContent = share === undefined ? `${stage}…` : `${stage}: ${Math.floor(share * 100)}%`;
+  byId("progress-text").textContent =
+    share === undefined ? `${stage}…` : `${stage}: ${Math.floor(share * 100)}%`;
   if (share === undefined) byId("progress-bar").removeAttribute("value");
   else byId("progress-bar").value = share;
 }

@@ -9,7 +9,7 @@ export const METHODS = { random_forest: "Forest", cart: "Tree", bagged_loess: "L
 
 export async function listVersions(filter = {}) {
   const versions = [];
-  for (let total = 1; versions.length < total; ) {
+  for (let total = 1; versions.length < total;) {
     const page = await call("GET", `models?${new URLSearchParams({ ...filter, offset: versions.length })}`);
     versions.push(...page.models);
     total = page.total;
@@ -29,5 +29,7 @@ export async function showLibrary(currentName) {
     const facts = hint(`${METHODS[newest.algorithm]} · ${count(versions.length, "version")}`);
     return element("a", { href: linkTo(newest.id), ariaCurrent: name === currentName }, name, facts);
   });
-  byId("library").replaceChildren(...(links.length ? links : [hint("Your models will be listed here.", "p")]));
+  byId("library").replaceChildren(
+    ...(links.length ? links : [hint("Your models will be listed here.", "p")]),
+  );
 }

@@ -16,12 +16,18 @@ const TABS = new Map([
 export async function showModel(id, wantedTab) {
   const tab = TABS.has(wantedTab) ? wantedTab : "report";
   // Each visit has elements of its own, so a late answer to an earlier one lands outside the page.
-  const [heading, panel] = [element("div", { className: "heading actions" }), element("div", { className: "stack" })];
+  const [heading, panel] = [
+    element("div", { className: "heading actions" }),
+    element("div", { className: "stack" }),
+  ];
   const tabs = element("nav", { className: "tabs", ariaLabel: "Views of the model" });
   byId("model-view").replaceChildren(heading, tabs, panel);
 
   const card = await call("GET", modelPath(id));
-  const [title, aliases] = [element("h1", { tabIndex: -1 }, card.id), element("span", {}, badges(card.aliases))];
+  const [title, aliases] = [
+    element("h1", { tabIndex: -1 }, card.id),
+    element("span", {}, badges(card.aliases)),
+  ];
   heading.append(title, aliases);
   for (const [name, { title: text }] of TABS) {
     tabs.append(element("a", { href: linkTo(card.id, name), ariaCurrent: name === tab }, text));

@@ -9,9 +9,13 @@ const NAMED = /`(\w+)`|'(\w+)'/g;
 /** `findControl(option, column)` gives the form's control for an option, if it has one. */
 export function problemNotice(error, findControl) {
   if (!(error instanceof Problem)) throw error;
-  const others = error.faults.map((fault) => fault.detail).filter((detail) => !error.message.includes(detail));
+  const others = error.faults
+    .map((fault) => fault.detail)
+    .filter((detail) => !error.message.includes(detail));
   const column = error.faults[0]?.column;
-  return notice("error", [error.message, ...others.slice(0, MOST_FAULTS)], (name) => findControl?.(name, column));
+  return notice("error", [error.message, ...others.slice(0, MOST_FAULTS)], (name) =>
+    findControl?.(name, column),
+  );
 }
 
 export const warningNotice = (warnings, findControl) =>
@@ -19,9 +23,11 @@ export const warningNotice = (warnings, findControl) =>
 
 function notice(kind, messages, findControl) {
   const named = new Set([...messages.join(" ").matchAll(NAMED)].map((match) => match[1] ?? match[2]));
-  const buttons = [...named].filter(findControl).map((name) =>
-    element("button", { type: "button", onclick: () => reveal(findControl(name)) }, `Set ${name}`),
-  );
+  const buttons = [...named]
+    .filter(findControl)
+    .map((name) =>
+      element("button", { type: "button", onclick: () => reveal(findControl(name)) }, `Set ${name}`),
+    );
   return element(
     "div",
     { className: `notice ${kind}` },

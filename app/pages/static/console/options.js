@@ -10,7 +10,9 @@ const BOOLEANS = ["true", "false"];
 export async function showOptions() {
   const { paths } = await call("GET", "openapi.json");
   const optionsAt = (path) =>
-    paths[path].post.parameters.filter((option) => option.in === "query" && !ASKED_ELSEWHERE.has(option.name));
+    paths[path].post.parameters.filter(
+      (option) => option.in === "query" && !ASKED_ELSEWHERE.has(option.name),
+    );
   const reading = optionsAt("/preview");
   const training = optionsAt("/train").filter(({ name }) => !reading.some((option) => option.name === name));
   byId("read-options").replaceChildren(...reading.map(box));

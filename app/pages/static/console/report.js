@@ -11,7 +11,9 @@ export async function showReport(card, { panel, heading }) {
   // The service has escaped the users' text, and a template runs nothing of what it holds.
   panel.append(element("template", { innerHTML: html }).content.querySelector(".report"));
   drawCharts(panel);
-  heading.append(element("button", { onclick: () => save(html, `${card.name}-${card.version}.html`) }, "Save report"));
+  heading.append(
+    element("button", { onclick: () => save(html, `${card.name}-${card.version}.html`) }, "Save report"),
+  );
 }
 
 function save(html, download) {

@@ -43,6 +43,11 @@ export class Roles {
     const select = element("select", {}, optionsOf([["", "Automatic"], ...ROLES]));
     select.value = this.#chosen.get(name);
     select.onchange = () => this.#chosen.set(name, select.value);
-    return element("label", { className: "column" }, element("span", {}, name, hint(cells.join(" · "))), select);
+    return element(
+      "label",
+      { className: "column" },
+      element("span", {}, name, hint(cells.join(" · "))),
+      select,
+    );
   }
 }

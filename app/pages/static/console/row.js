@@ -20,7 +20,8 @@ export class Row {
     const keep = (entered) => this.values.set(column.name, entered);
     const isListed = column.categories?.length < CATEGORIES_ON_A_CARD;
     const control = isListed ? choiceOf(column.categories, value, keep) : boxOf(column, value, keep);
-    const range = column.min !== undefined && hint(`${formatNumber(column.min, 6)} to ${formatNumber(column.max, 6)}`);
+    const range =
+      column.min !== undefined && hint(`${formatNumber(column.min, 6)} to ${formatNumber(column.max, 6)}`);
     return element("label", {}, column.name, control, range);
   }
 }
@@ -34,7 +35,11 @@ function firstValue({ categories, min, max }) {
 
 function choiceOf(categories, value, keep) {
   const choices = [...categories, null];
-  const select = element("select", {}, optionsOf(choices.map((choice, at) => [at, String(choice ?? "(unknown)")])));
+  const select = element(
+    "select",
+    {},
+    optionsOf(choices.map((choice, at) => [at, String(choice ?? "(unknown)")])),
+  );
   select.selectedIndex = choices.indexOf(value);
   select.onchange = () => keep(choices[select.selectedIndex]);
   return select;
@@ -43,6 +48,7 @@ function choiceOf(categories, value, keep) {
 function boxOf(column, value, keep) {
   const type = INPUT_TYPES[column.type] ?? "text";
   const input = element("input", { type, step: "any", placeholder: "unknown", value: value ?? "" });
-  input.oninput = () => keep(input.value === "" ? null : type === "number" ? input.valueAsNumber : input.value);
+  input.oninput = () =>
+    keep(input.value === "" ? null : type === "number" ? input.valueAsNumber : input.value);
   return input;
 }

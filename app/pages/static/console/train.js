@@ -41,7 +41,11 @@ function startAfresh(fileName) {
   form.hidden = byId("curve-field").hidden = true;
   roles = new Roles();
   byId("target").replaceChildren();
-  byId("name").value = fileName.split(".")[0].replace(/[^\w-]+/g, "-").replace(/^[-_]+|-+$/g, "").slice(0, 64);
+  byId("name").value = fileName
+    .split(".")[0]
+    .replace(/[^\w-]+/g, "-")
+    .replace(/^[-_]+|-+$/g, "")
+    .slice(0, 64);
 }
 
 async function readTable() {
@@ -82,8 +86,9 @@ function allFields() {
 async function train() {
   byId("curve-column").required = isCurve();
   if (byId("train").hidden || !form.reportValidity()) return;
-  tell("");
   setBusy(true);
+  await Promise.allSettled([latestReading]); // or its notice could replace the training's
+  tell("");
   try {
     const id = await runJob(tableForm(file, allFields()));
     if (id) location.hash = linkTo(id);

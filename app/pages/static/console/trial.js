@@ -20,11 +20,20 @@ export async function showTrial(card, { panel }) {
 
   const form = element(
     "form",
-    { className: "card stack", onchange: update, onsubmit: (event) => (event.preventDefault(), update()) },
-    element("div", {}, element("h2", {}, "The row"), hint("The most important columns come first. Empty means unknown.")),
+    { className: "card stack", onchange: update },
+    element(
+      "div",
+      {},
+      element("h2", {}, "The row"),
+      hint("Leading columns come first. Empty means unknown."),
+    ),
     row.element,
     element("button", { className: "primary" }, "Predict"),
   );
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    update();
+  };
   panel.append(element("div", { className: "trial" }, form, area));
   await update();
 }
@@ -34,5 +43,9 @@ function ask(card, values) {
   const table = { model: card.id, columns: [...values.keys()], rows: [[...values.values()]] };
   const predict = (fields) => call("POST", "predict", { json: { ...table, ...fields } });
   const hasInterval = card.task === "regression" && card.oob;
-  return Promise.allSettled([predict(), predict({ explain: true }), hasInterval && predict({ quantiles: INTERVAL })]);
+  return Promise.allSettled([
+    predict(),
+    predict({ explain: true }),
+    hasInterval && predict({ quantiles: INTERVAL }),
+  ]);
 }

@@ -8,7 +8,11 @@ import { problemNotice } from "./notices.js";
 
 export async function showVersions(card, { panel, aliases }) {
   const alias = element("input", { value: "production", required: true, autocapitalize: "off" });
-  const [rows, notice, outcome] = [element("tbody"), alertArea(), element("p", { role: "status", tabIndex: -1 })];
+  const [rows, notice, outcome] = [
+    element("tbody"),
+    alertArea(),
+    element("p", { role: "status", tabIndex: -1 }),
+  ];
 
   async function refresh() {
     const versions = (await listVersions({ name: card.name })).reverse();
@@ -47,7 +51,10 @@ function tableOf(rows) {
 
 function rowOf(version, promote) {
   const cell = (content, className = "") => element("td", { className }, content);
-  const made = new Date(version.created).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  const made = new Date(version.created).toLocaleString(undefined, {
+    dateStyle: "medium",
+    timeStyle: "short",
+  });
   const link = element("a", { href: linkTo(version.id) }, `@${version.version}`);
   const button = { ariaLabel: `Promote version ${version.version}`, onclick: () => promote(version) };
   return element(
