@@ -40,15 +40,18 @@ def _read(
     try:
         check(body, limits)
         frame = parse(io.BytesIO(body))
+        check_shape(*frame.shape, limits)
+        check_bytes(sum(map(_text_bytes, frame)), limits, f"The {kind} file's text, cell by cell,")
+        for cells in frame.select(pl.selectors.categorical()):
+            # polars does not check that a dictionary is UTF-8, but the last of these casts does.
+            cells.unique().cast(pl.String).cast(pl.Binary).cast(pl.String)
+        return frame
     except WealdError:
         raise
     except _DAMAGE:
         raise DataError(
             f"The {kind} file is damaged or cut short, or of a kind that cannot be read."
         ) from None
-    check_shape(*frame.shape, limits)
-    check_bytes(sum(map(_text_bytes, frame)), limits, f"The {kind} file's text, cell by cell,")
-    return frame
 
 
 def _text_bytes(cells: pl.Series) -> int:

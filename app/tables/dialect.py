@@ -96,10 +96,11 @@ def _closed_rows(rows: Iterator[list[str]], delimiter: str) -> Iterator[list[str
 
 
 def _score(rows: Sequence[Row], wanted: set[str]) -> tuple[int, bool]:
-    """The most names in one row, and whether that row has several cells."""
+    """The most names in one row, and whether that row has several cells; with no names, whether many do."""
     best = 0, False
-    for row in rows:
-        best = max(best, (count_names(row, wanted), len(row) > 1 and extent(row) > 0))
+    for row in rows if wanted else ():
+        best = max(best, (count_names(row, wanted), len(row) > 1))
         if best == (len(wanted), True):
             break
-    return best
+    widths = [len(row) for row in rows if extent(row)]
+    return best if best[0] else (0, 3 * sum(width > 1 for width in widths) >= len(widths) > 0)

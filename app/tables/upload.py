@@ -11,6 +11,8 @@ from app.tables.compression import decompress
 from app.tables.delimited import read_delimited
 from app.tables.json_body import check_size, only_finite, parse_cells, parse_json, parse_lines
 from app.tables.limits import TableLimits, check_bytes, check_shape
+from app.tables.number_rows import read_number_rows
+from app.tables.plain_text import encode_plain_text
 from app.tables.text import to_utf8
 from app.tables.workbook import read_workbook
 from engine.columns import Encoded, ReadOptions, Schema, Table
@@ -28,7 +30,7 @@ _GZIP = b"\x1f\x8b"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 # A CSV header may start with a bracket too, as in "[id],mass".
 _JSON_START = re.compile(rb'\s*(?:\{\s*["\'}]|\[\s*(?:[\[\]{"]|[-\d.]+\s*,))')
-_SECOND_VALUE = re.compile(rb"\s*[\[{].*[\]}][ \t\r]*\n\s*[\[{]")
+_LINE_BEFORE_VALUE = re.compile(rb"\s*+([^\r\n]*+)\s*+[\[{]")
 _MARKUP = re.compile(rb"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 _LINES = re.compile(r"ndjson|jsonl|json-?lines", re.IGNORECASE)
 _ENVELOPE_KEYS = {"rows", "target", "labels", "model"}
@@ -55,7 +57,8 @@ class Upload:
 
     def encode(self, schema: Schema, options: ReadOptions) -> Encoded:
         """The rows as a model's matrix, by the quickest way that this format has."""
-        return schema.encode(self.table(options, schema.names))
+        quick = encode_plain_text(self._body, schema, options, self._limits)
+        return quick or schema.encode(self.table(options, schema.names))
 
 
 class JsonUpload(Upload):
@@ -89,6 +92,31 @@ class JsonUpload(Upload):
         return self.rows
 
 
+class NumberUpload(JsonUpload):
+    """Rows that are already an array. A model that needs more than numbers has them parsed after all."""
+
+    def __init__(self, fields: dict[str, Any], array: Any, body: bytes, limits: TableLimits) -> None:
+        super().__init__(fields, None, limits)
+        self._array, self._body = array, body
+
+    @property
+    def rows(self) -> Any:
+        self._find_rows()
+        return super().rows
+
+    def encode(self, schema: Schema, options: ReadOptions) -> Encoded:
+        is_in_order = self.columns in (None, schema.names) and schema.inputs == schema.names
+        are_numbers = not options.missing_values and all(c.type == "numeric" for c in schema.columns)
+        if is_in_order and are_numbers and self._array.shape[1] == len(schema.names):
+            return schema.encode_array(self._array)
+        self._find_rows()
+        return super().encode(schema, options)
+
+    def _find_rows(self) -> None:
+        if self._rows is None:
+            self._rows = _split_envelope(self._body)["rows"]
+
+
 def read_body(body: bytes, *, content_type: str | None, filename: str | None, limits: TableLimits) -> Upload:
     if body.startswith(b"{") and (envelope := _read_plain_envelope(body, limits)):
         return envelope
@@ -110,6 +138,9 @@ def read_body(body: bytes, *, content_type: str | None, filename: str | None, li
 def _read_plain_envelope(body: bytes, limits: TableLimits) -> Upload | None:
     """Strict JSON with `rows`, which is nearly every request; None for anything else."""
     check_size(body, limits)
+    if numbers := read_number_rows(body):
+        fields = {name: parse_json(value, limits) for name, value in numbers[0].items()}
+        return NumberUpload(fields, numbers[1], body, limits)
     try:
         raw = _split_envelope(body)
     except (ValueError, RecursionError):
@@ -121,7 +152,7 @@ def _read_plain_envelope(body: bytes, limits: TableLimits) -> Upload | None:
 
 def _read_json(text: bytes, label: str, limits: TableLimits) -> Upload:
     check_size(text, limits)
-    if _SECOND_VALUE.match(text):
+    if (line := _LINE_BEFORE_VALUE.match(text)) and line[1].rstrip().endswith((b"}", b"]")):
         return JsonUpload({}, parse_lines(text, limits), limits)
     parsed = parse_cells(text, limits)
     if not isinstance(parsed, dict):
@@ -139,5 +170,7 @@ def _refuse_other_formats(body: bytes, start: bytes) -> None:
         raise DataError("The body is empty. Send JSON with `rows`, or a file.")
     if body.startswith(_OLD_OFFICE):
         raise DataError("This is an old .xls workbook, or one with a password. Save it as plain xlsx or CSV.")
+    if start.lstrip().startswith((b"//", b"/*", b"```")) and _JSON_START.match(start.partition(b"\n")[2]):
+        raise DataError("The JSON has a comment or a code fence in line 1. Remove it.")
     if _MARKUP.match(start):
         raise DataError("This is HTML or XML, not a table. Send CSV, JSON, Parquet, Arrow or xlsx.")

@@ -1,5 +1,6 @@
 """Decides what one training column is, from all of its rows."""
 
+import datetime as dt
 import re
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -10,6 +11,7 @@ from engine.columns.categories import learn_categories
 from engine.columns.cells import Cells, Floats
 from engine.columns.dates import (
     DAY,
+    EPOCH,
     Order,
     may_hold_moments,
     read_dates,
@@ -26,6 +28,7 @@ from engine.columns.wording import quote
 Told = Literal["categorical", "numeric"] | None
 
 _INDEX_NAME = re.compile(r"unnamed: \d+|index|rownames|id|__index_level_\d+__|")
+_SHORT_DATE = re.compile(r"\s*\d\d[-/.]\d\d?[-/.]\d\d(?!\d)")  # its year may as well come first
 _CLEAR_SHARE = 0.9  # of cells that must fit a type for the others to count as slips
 _FEW_VALUES = 12
 _ROWS_TO_JUDGE_TEXT = 50
@@ -105,9 +108,20 @@ def _as_dates(cells: Cells, style: Style) -> Learnt | None:
     if not _fits(cells, dates.parsed, "dates", style):
         return None
     values = require_dates(cells, dates, _OR_CATEGORIES)
+    if style.date_format is None:
+        _note_short_years(cells, values, style)
     return _as_amounts(
         cells, "datetime" if (np.floor(values / DAY) * DAY < values).any() else "date", values, dates.order
     )
+
+
+def _note_short_years(cells: Cells, values: Floats, style: Style) -> None:
+    row = int(np.isnan(values).argmin())
+    if _SHORT_DATE.match(str(cells[row])):
+        day = (EPOCH + dt.timedelta(seconds=values[row])).date()
+        style.warnings.append(
+            f"{quote(cells[row])} in column {quote(cells.name)} was read as {day}. If not, set `date_format`."
+        )
 
 
 def _as_times(cells: Cells, style: Style) -> Learnt | None:

@@ -87,13 +87,17 @@ class Lane:
         has_times = any(column.type == "time" for column in trained.columns)
         return not (trained.missing_values or trained.date_format or has_times)
 
-    def from_rows(self, rows: Any, columns: Any) -> Floats | None:
+    def from_rows(self, rows: Any, columns: Any, *, strict: bool = True) -> Floats | None:
         if type(rows) is not list or not rows or not (shape := self._shape(type(rows[0]) is dict, columns)):
             return None
         try:
-            return self._matrix(msgspec.convert((rows,), shape.holder).rows, shape)
+            return self._matrix(msgspec.convert((rows,), shape.holder, strict=strict).rows, shape)
         except (ValueError, KeyError, OverflowError, SystemError):
             return None
+
+    def from_text(self, rows: Any, columns: Any) -> Floats | None:
+        """Numbers may be text here, if they are written as JSON would write them."""
+        return self.from_rows(rows, columns, strict=False)
 
     def from_json(self, rows: Any, columns: Any) -> Floats | None:
         if not (shape := self._shape(_OBJECTS.match(rows) is not None, columns)):

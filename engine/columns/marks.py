@@ -42,7 +42,7 @@ def learn_mark(
     warnings: list[str],
 ) -> Mark | None:
     """The mark of a training table, or None if nothing depends on it or shows it."""
-    mark, doubts = _proven_mark(columns, others)
+    mark, doubts = _proven_mark(columns, others, delimiter)
     if mark is None and delimiter == ",":
         if "," in doubts:
             warnings.append(
@@ -59,7 +59,7 @@ def choose_mark(
     trained: tuple[str | None, Mark | None],
 ) -> Mark:
     """The mark of a table to predict: its own evidence, then training's if the delimiter is the same."""
-    mark, doubts = _proven_mark(columns, others)
+    mark, doubts = _proven_mark(columns, others, delimiter)
     trained_delimiter, trained_mark = trained
     if mark is None and delimiter is not None and delimiter == trained_delimiter:
         mark = trained_mark
@@ -76,12 +76,13 @@ def _settle(doubts: dict[Mark, Witness], delimiter: str | None, trained: Mark | 
 
 
 def _proven_mark(
-    columns: Sequence[Cells], others: Callable[[], Sequence[Cells]]
+    columns: Sequence[Cells], others: Callable[[], Sequence[Cells]], delimiter: str | None
 ) -> tuple[Mark | None, dict[Mark, Witness]]:
     proofs, doubts = _examine(columns)
     if len(proofs) > 1:
         raise proofs[","].error(f"The table has two decimal marks: {proofs['.']}, and {proofs[',']}.")
-    if doubts and not proofs:
+    # Between commas a point is a decimal mark, whatever an address like 192.168.100.200 suggests.
+    if doubts and not proofs and (delimiter != "," or "," in doubts):
         proofs = _examine(others()).proofs
     return (next(iter(proofs)) if len(proofs) == 1 else None), doubts
 

@@ -17,7 +17,7 @@ _PLAIN_FORMS = {
     "\u2019": "'",
     **{chr(ord(plain) + 0xFEE0): plain for plain in "0123456789+-.,%"},  # full-width forms
 }
-_MAY_BE_DRESSED = r"^\W*(?:\p{L}{1,3}\W*)?\d"
+_MAY_BE_DRESSED = rf"^\P{{L}}*{_CURRENCY}?\P{{L}}*[eE]?\P{{L}}*{_CURRENCY}?\P{{L}}*$"
 _LONG_COLUMN = 2_000
 _CODE = r"^\s*0[0-9]+\s*$"
 
@@ -102,11 +102,11 @@ def _cast(text: pl.Series, mark: Mark) -> pl.Series:
 
 def _read_distinct(name: str, factors: Factors, style: Style, booleans: bool) -> Parsed:
     uniques = factors.uniques
-    numbers = _cast(uniques, style.decimal).to_numpy()
-    if booleans or uniques.str.contains(_MAY_BE_DRESSED).any():
-        dressed = _read_dressed(uniques, style.decimal, booleans)
-        _note_signs(name, uniques.filter(~np.isnan(dressed)), style)
-        numbers = np.fmin(numbers, dressed)
+    numbers = _cast(uniques, style.decimal).to_numpy(writable=True)
+    chosen = np.isnan(numbers) & (booleans or uniques.str.contains(_MAY_BE_DRESSED).to_numpy())
+    if chosen.any():
+        numbers[chosen] = _read_dressed(uniques.filter(chosen), style.decimal, booleans)
+        _note_signs(name, uniques.filter(chosen & ~np.isnan(numbers)), style)
     return Parsed.spread(numbers, style.is_missing(uniques), factors.codes)
 
 

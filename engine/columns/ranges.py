@@ -56,7 +56,7 @@ class Fences:
             column, rows = self._features[index].source, np.flatnonzero(outside[:, index])
             where = some_rows((rows if kept is None else kept[rows]) + 1)
             warnings.append(
-                f"Column {quote(column.name)} holds {matrix[rows[0], index]:g} ({where}), far outside its "
+                f"Column {quote(column.name)} holds {matrix[rows[0], index]:zg} ({where}), far outside its "
                 f"training range of {column.low:g} to {column.high:g}. Is the unit the same?"
             )
         if len(indexes) > _MOST_WARNINGS:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Container
 from dataclasses import replace
 from typing import Any
 
@@ -44,11 +45,14 @@ def rows_to_learn_from(table: Table) -> Table:
     return _drop(table, np.concatenate([skipped, ragged, table.sheet.blank_rows]), warnings)
 
 
-def rows_to_predict(table: Table) -> Table:
-    """Only rows before the first row of data and after the last may go, so that answers line up."""
+def rows_to_predict(table: Table, categories: Container[str]) -> Table:
+    """Only rows before the first row of data and after the last may go, so that answers line up.
+
+    A last row that holds one of the model's `categories`, such as the company Total, is data.
+    """
     if table.sheet is None:
         return table
-    skipped, warnings = _frame_rows(table, table.sheet)
+    skipped, warnings = _frame_rows(table, table.sheet, categories)
     if len(ragged := np.setdiff1d(table.sheet.ragged_rows, skipped)):
         raise _ragged_error(table, ragged)
     if len(blank := np.setdiff1d(table.sheet.blank_rows, skipped)):
@@ -56,6 +60,13 @@ def rows_to_predict(table: Table) -> Table:
     if len(closing := np.intersect1d(table.sheet.blank_rows, skipped)):
         warnings.append(f"Skipped blank {some_rows(closing + 1)}, below the last row of data.")
     return _drop(table, skipped, warnings)
+
+
+def are_surely_data(first: list[str], last: list[str]) -> bool:
+    """A quick test that a table's first row is no row of units, and its last no total or note."""
+    if not any(_is_number(_plain(cell)) for cell in first[:_COLUMNS_SEEN]):
+        return False
+    return _is_number(_plain(last[0])) or len(_words(list(map(_plain, last[:_COLUMNS_SEEN])))) > 1
 
 
 def _drop(table: Table, rows: Indexes, warnings: list[str]) -> Table:
@@ -75,7 +86,7 @@ def _ragged_error(table: Table, rows: Indexes) -> DataError:
     return DataError(message, places)
 
 
-def _frame_rows(table: Table, sheet: Sheet) -> tuple[Indexes, list[str]]:
+def _frame_rows(table: Table, sheet: Sheet, categories: Container[str] = ()) -> tuple[Indexes, list[str]]:
     """The units above the data, and the totals, notes and blank rows below it."""
     filled = np.delete(np.arange(table.n_rows), sheet.blank_rows)
     if len(filled) < 2:
@@ -93,6 +104,8 @@ def _frame_rows(table: Table, sheet: Sheet) -> tuple[Indexes, list[str]]:
     while len(rows) > 1 and len(filled) - end < _MOST_CLOSING_ROWS:
         row, last = rows.pop(), filled[end - 1]
         apart = last in sheet.ragged_rows or last > filled[end - 2] + 1
+        if any(word in categories for _, word in _words(row)):
+            break
         if _is_total_row(row, rows) or _adds_up(row, columns, filled[len(skipped) : end]):
             warnings.append(f"Skipped row {last + 1}, which gives totals.")
         elif _is_note(row, rows) and (apart or _NOTE.match(row[0])):
@@ -120,6 +133,10 @@ def _is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def _words(row: list[str]) -> list[tuple[int, str]]:
+    return [(index, cell) for index, cell in enumerate(row) if cell.strip("-") and not _is_number(cell)]
+
+
 def _numeric_columns(rows: list[list[str]]) -> list[bool]:
     filled = ([cell for cell in column if cell] for column in zip(*rows, strict=True))
     return [2 * sum(map(_is_number, column)) > len(column) for column in filled]
@@ -128,6 +145,8 @@ def _numeric_columns(rows: list[list[str]]) -> list[bool]:
 def _is_units_row(row: list[str], below: list[list[str]]) -> bool:
     if any(map(_is_number, row)):
         return False
+    if set(row) == {"", "-"} and row.count("-") > 1 and not any("-" in later for later in below):
+        return True  # a dash for each quantity that has no unit
     above_numbers = [
         cell for cell, numeric in zip(row, _numeric_columns(below), strict=True) if numeric and cell
     ]
@@ -138,7 +157,7 @@ def _is_units_row(row: list[str], below: list[list[str]]) -> bool:
 
 def _is_total_row(row: list[str], above: list[list[str]]) -> bool:
     """A word such as "Total", new to its column, with nothing but numbers beside it."""
-    words = [(index, cell) for index, cell in enumerate(row) if cell.strip("-") and not _is_number(cell)]
+    words = _words(row)
     if len(words) != 1 or not any(map(_is_number, row)):
         return False
     [(index, word)] = words

@@ -45,7 +45,7 @@ class Schema(Description):
             return Encoded(np.empty((0, len(self.features))), [])
         table = name_by_position(table, [self.inputs])
         indexes = find_columns(table, self.names, self.layout)
-        table = rows_to_predict(table).remembering()
+        table = rows_to_predict(table, self._category_keys).remembering()
         style = style_of(table, self, numeric_among(self, indexes))
         matrix = encode_columns(table, self, indexes, style)
         return Encoded(matrix, shorten(style.warnings + self._fences.check(matrix, table.kept)))
@@ -60,6 +60,10 @@ class Schema(Description):
     ) -> Encoded | None:
         """The same from the rows' JSON bytes; or None, and the caller must parse them for `encode_rows`."""
         return self._through_lane(Lane.from_json, rows, columns, options)
+
+    def encode_text(self, rows: Any, columns: list[str], options: ReadOptions) -> Encoded | None:
+        """The same from the cells of a comma-separated file; or None, and the caller must make a Table."""
+        return None if self.decimal == "," else self._through_lane(Lane.from_text, rows, columns, options)
 
     def encode_array(self, array: NDArray[Any]) -> Encoded:
         """A 2-D array with the training table's columns, less the target and weight."""
@@ -119,7 +123,7 @@ class Schema(Description):
         columns: Any,
         options: ReadOptions | None,
     ) -> Encoded | None:
-        if self._lane is None or (options is not None and options.missing_values):
+        if self._lane is None or (options is not None and (options.missing_values or options.date_format)):
             return None
         matrix = read(self._lane, rows, columns)
         return None if matrix is None else Encoded(matrix, self._fences.check(matrix))
@@ -133,6 +137,10 @@ class Schema(Description):
             if all_numeric and self.inputs == self.names and not self.missing_values
             else None
         )
+
+    @cached_property
+    def _category_keys(self) -> set[str]:
+        return {key for column in self.columns for key in column.codes}
 
     @cached_property
     def _lane(self) -> Lane | None:

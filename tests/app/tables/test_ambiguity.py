@@ -26,6 +26,7 @@ NAN = np.nan
         ("<html><table></table></html>", "HTML"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"\.xls"),
         (bytes(range(256)), "binary"),
+        ('// saved today\n{"rows": []}', "comment"),
         ('{"target": "y"}', "no `rows`"),
         ('{"rows": [{"x": 1, "y": "a"},]}', "not valid JSON.*line 1"),
         ('{"x": 1, "y": "a"}\n{"x": 2, "y": }\n', "Row 2 of the JSON Lines"),
@@ -141,6 +142,11 @@ def test_prediction_drops_no_row_between_two_others(learn, encode):
 def test_a_row_with_a_mistake_is_not_taken_for_units(learn, encode):
     with pytest.raises(DataError, match="row 1 holds 'heavy'"):
         encode(learn("x,y\n1,a\n3,b\n").schema, "x\nheavy\n2\n")
+
+
+def test_a_known_category_is_not_taken_for_totals(learn, encode):
+    schema = learn("firm,x,y\nTotal,1,a\nShell,2,b\n").schema
+    assert encode(schema, "firm,x\nShell,2\nTotal,1\n").matrix.tolist() == [[0, 2], [1, 1]]
 
 
 def test_a_file_without_a_header_is_read_by_position(learn, encode):

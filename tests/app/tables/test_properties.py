@@ -46,6 +46,37 @@ def test_cells_are_counted_across_chunks(rows, delimiter):
     assert counts == list(map(len, rows))
 
 
+def outcome(encode):
+    try:
+        matrix, warnings = encode()
+    except WealdError as error:
+        return [(place.column, place.row) for place in error.places]
+    return repr((matrix + 0).tolist()), warnings
+
+
+ODD_CELLS = st.sampled_from(
+    ["", " ", "NA", "null", "nan", "inf", "007", "1.", "+1", "Total", "kg", "-", "true", "1,2"]
+)
+PLAIN_ROWS = st.tuples(
+    st.sampled_from(["1", "192.168.100.200"]),
+    st.sampled_from(["red", "Blue"]),
+    st.sampled_from(["6.825", "-0"]) | st.floats(-50, 50).map(repr),
+).map(list)
+
+
+@seeded
+@given(
+    st.lists(PLAIN_ROWS, min_size=1, max_size=6),
+    st.lists(st.tuples(st.integers(-1, 0), st.integers(0, 2), ODD_CELLS), max_size=3),
+)
+def test_the_lane_for_plain_csv_agrees_with_the_general_reader(learn, read, encode, rows, slips):
+    schema = learn("kind,x,y\nred,1.5,a\nblue,9,b\n").schema
+    for row, column, cell in slips:
+        rows[row][column] = cell
+    body = "extra,kind,x\n" + "\n".join(map(",".join, rows))
+    assert outcome(lambda: encode(schema, body)) == outcome(lambda: schema.encode(read(body, schema.names)))
+
+
 def refusal_or_sound_dataset(learn, body):
     try:
         dataset = learn(body)

@@ -139,6 +139,10 @@ def test_a_day_that_does_not_exist_is_refused(learn):
         learn(x=[f"2023-02-{day}" for day in range(19, 30)])
 
 
+def test_the_reading_of_a_short_year_is_said(learn):
+    assert "read as 2015-01-24" in learn(x=["24-01-15", "25-01-15"]).warnings[0]
+
+
 def test_versions_are_not_dates(learn):
     assert learn(x=["1.2.10", "1.3.11"]).schema.columns[0].type == "categorical"
 
