@@ -1,0 +1,51 @@
+"""A lane for a batch of JSON rows that hold nothing but numbers, which simdjson reads straight into an array.
+
+It decides nothing: whatever it does not recognise it declines, and the general reader takes over.
+"""
+
+import re
+import threading
+from importlib.util import find_spec
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+_HAS_SIMDJSON = find_spec("simdjson") is not None  # it has no wheel for the newest Pythons
+# A smaller body gains nothing, and a parser keeps the memory of the largest that it has read.
+_SIZES = range(2**13, 2**23)
+_FIRST_ROW_OF_NUMBERS = re.compile(rb'"rows"\s*:\s*\[\s*\[[-+.,\deE\s]+\]')
+_parsers = threading.local()  # a new parser's page faults would take longer than its parsing
+
+
+def read_number_rows(body: bytes) -> tuple[dict[str, bytes], NDArray[np.float64]] | None:
+    """The JSON of a prediction's other fields, and its rows."""
+    if not (len(body) in _SIZES and _HAS_SIMDJSON and _FIRST_ROW_OF_NUMBERS.search(body)):
+        return None
+    try:
+        return _read(body)
+    except (ValueError, TypeError, KeyError, RuntimeError):
+        return None
+
+
+def _read(body: bytes) -> tuple[dict[str, bytes], NDArray[np.float64]] | None:
+    import simdjson
+
+    if not hasattr(_parsers, "parser"):
+        _parsers.parser = simdjson.Parser()
+    document = _parsers.parser.parse(body)
+    names, rows = list(document), document["rows"]
+    if "model" not in names or len(set(names)) < len(names) or not isinstance(rows, simdjson.Array):
+        return None
+    fields = {name: _as_json(document[name]) for name in names if name != "rows"}
+    [width] = set(map(len, rows))  # type: ignore[arg-type]  # a row that is a number raises TypeError
+    # `as_buffer` flattens arrays of any depth, so there must be none but the rows themselves.
+    n_arrays = np.count_nonzero(np.frombuffer(body, np.uint8) == ord("["))
+    if n_arrays != 1 + len(rows) + sum(field.count(b"[") for field in fields.values()):
+        return None
+    return fields, np.frombuffer(rows.as_buffer(of_type="d")).reshape(len(rows), width)
+
+
+def _as_json(value: Any) -> bytes:
+    return bytes(value.mini) if hasattr(value, "mini") else msgspec.json.encode(value)

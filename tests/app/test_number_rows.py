@@ -1,0 +1,53 @@
+"""The lane for batches of numbers gives what the general reader gives, or leaves the body to it."""
+
+import json
+
+import numpy as np
+import pytest
+
+from app.tables import upload
+from app.tables.number_rows import read_number_rows
+
+RANDOM = np.random.default_rng(0)
+ROWS = (RANDOM.normal(size=(400, 2)) * 10.0 ** RANDOM.integers(-300, 300, (400, 1))).tolist()
+LAST_ROWS = [
+    "[1, 2]",
+    "[-0.0, 9007199254740993]",
+    "[1, 123456789012345678901234567890]",
+    "[1, null]",
+    "[1, NaN]",
+    "[1, 1e999]",
+    '[1, "2"]',
+    "[1, true]",
+    "[1, [2]]",
+    "[1]",
+    "[1, 2, 3]",
+    '{"x0": 1, "x1": 2}',
+    '"ab"',
+    "7",
+]
+FIELDS = ['"columns": ["x0", "x1"]', '"columns": ["x1", "x0"]', '"missing_values": [1]', '"rows": [[5, 6]]']
+
+
+def body(model, last_row="[1, 2]", field='"explain": false'):
+    return f'{{"model": "{model}", "rows": {json.dumps(ROWS)[:-1]}, {last_row}], {field}}}'.encode()
+
+
+def test_the_lane_reads_every_number_exactly():
+    pytest.importorskip("simdjson")
+    fields, array = read_number_rows(body("m"))
+
+    assert fields == {"model": b'"m"', "explain": b"false"}
+    assert array.tolist() == [*ROWS, [1, 2]]
+
+
+@pytest.mark.parametrize("categorical", [[], ["x0"]])
+def test_the_lane_changes_no_answer_and_no_refusal(client, monkeypatch, categorical):
+    table = RANDOM.integers(0, 4, (50, 3)).tolist()
+    client.post("/train", json={"name": "m", "rows": table, "target": "x2", "categorical": categorical})
+    bodies = [body("m", row) for row in LAST_ROWS] + [body("m", field=field) for field in FIELDS]
+
+    with_lane = [client.post("/predict", content=content).json() for content in bodies]
+    monkeypatch.setattr(upload, "read_number_rows", lambda _: None)
+    assert with_lane == [client.post("/predict", content=content).json() for content in bodies]
+    assert len(with_lane[0]["predictions"]) == 401
