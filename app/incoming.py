@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
+from io import BytesIO
 from typing import Any, TypeVar
 
 from starlette.requests import ClientDisconnect
@@ -29,16 +30,16 @@ class Incoming:
     async def body(self) -> bytes:
         """The bytes as they were sent. Past the limit, the rest is not waited for."""
         limit = self.service.settings.max_body_bytes
-        chunks: list[bytes] = []
-        declared, size = int(self.headers.get(b"content-length", 0)), 0
-        while declared <= limit and size <= limit:
+        declared, received = int(self.headers.get(b"content-length", 0)), BytesIO()  # grows without copying
+        while declared <= limit:
             message = await self._receive()
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
-            chunks.append(chunk := message.get("body", b""))
-            size += len(chunk)
-            if size <= limit and not message.get("more_body"):
-                return b"".join(chunks)
+            received.write(message.get("body", b""))
+            if received.tell() > limit:
+                break
+            if not message.get("more_body"):
+                return received.getvalue()
         raise BodyTooLargeError(f"The body is larger than the limit max_body_bytes, {limit:,}.")
 
     async def while_connected(self, work: Coroutine[Any, Any, T]) -> T:

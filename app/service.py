@@ -45,10 +45,8 @@ class Service:
         # Few, because a table takes many times its size while it is being read.
         self._threads = ThreadPoolExecutor(max(4, os.cpu_count() or 1), "request")
 
-    async def compute(self, work: Callable[[*Ts], T], *arguments: *Ts, is_quick: bool = False) -> T:
-        """Keep `work` off the event loop, unless it is quicker than the hop to a thread."""
-        if is_quick:
-            return work(*arguments)
+    async def compute(self, work: Callable[[*Ts], T], *arguments: *Ts) -> T:
+        """Keep `work` off the event loop."""
         return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
 
     async def model(self, reference: str) -> Stored:

@@ -1,8 +1,9 @@
 """A request's table and fields, in whichever way they were sent: as JSON, as a file, or in a form."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Generic
+from typing import Any, Generic, TypeVar, TypeVarTuple
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel
@@ -14,8 +15,11 @@ from app.incoming import Incoming
 from app.tables import Upload, decompress, parse_json, read_body
 
 _TABLE_PARTS = ("file", "validation")
-# Up to here, parsing JSON takes about as long as handing it to a thread.
-_QUICK_BYTES = 16_384
+_SMALL_BYTES = 2**14
+# Parsing JSON holds the GIL, so a thread would let no other request in for the millisecond that this takes.
+_QUICK_TO_OPEN_BYTES = 2**19
+T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 
 
 @dataclass(slots=True)
@@ -46,8 +50,22 @@ def read_file(incoming: Incoming, body: bytes) -> bytes:
     return _file_part(read_parts(body, content_type)).content if is_multipart(content_type) else body
 
 
+async def open_body(
+    read: Callable[[Incoming, bytes, *Ts], T], incoming: Incoming, body: bytes, *arguments: *Ts
+) -> T:
+    """Call `read`, on a thread unless that would only add to the time."""
+    if _is_json_within(_QUICK_TO_OPEN_BYTES, incoming, body):
+        return read(incoming, body, *arguments)
+    return await incoming.service.compute(read, incoming, body, *arguments)
+
+
 def is_small_json(incoming: Incoming, body: bytes) -> bool:
-    return len(body) <= _QUICK_BYTES and body[:1] == b"{" and b"content-encoding" not in incoming.headers
+    return _is_json_within(_SMALL_BYTES, incoming, body)
+
+
+def _is_json_within(size: int, incoming: Incoming, body: bytes) -> bool:
+    """Other formats can unpack to any size."""
+    return len(body) <= size and body[:1] == b"{" and b"content-encoding" not in incoming.headers
 
 
 def decompressed(incoming: Incoming, body: bytes) -> bytes:

@@ -21,14 +21,16 @@ from engine.results import Answer
 _JSON_LENGTH = "inference-header-content-length"
 
 
-def read_inference(incoming: Incoming, body: bytes, schema: Schema) -> tuple[InferenceRequest, Encoded]:
+def read_inference(incoming: Incoming, body: bytes) -> tuple[InferenceRequest, memoryview]:
+    """The request, and the bytes of its binary tensors."""
     body = decompressed(incoming, body)
     length = _json_length(incoming.header(_JSON_LENGTH.encode()), len(body))
     request = validate(InferenceRequest, parse_json(body[:length], incoming.service.settings))
-    return request, _encode(schema, read_tensors(request.inputs, memoryview(body)[length:]))
+    return request, memoryview(body)[length:]
 
 
-def _encode(schema: Schema, tensors: dict[str, np.ndarray]) -> Encoded:
+def encode_inputs(schema: Schema, request: InferenceRequest, binary: memoryview) -> Encoded:
+    tensors = read_tensors(request.inputs, binary)
     if len(tensors) == 1:
         [(name, tensor)] = tensors.items()
         if tensor.ndim == 2 and tensor.shape[1] > 1:

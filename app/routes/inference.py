@@ -10,7 +10,7 @@ from fastapi.types import DecoratedCallable
 from app import __version__, examples, prediction
 from app.dependencies import CurrentRequest, CurrentService, Reference
 from app.incoming import Incoming
-from app.inference.messages import describe, inference_response, read_inference
+from app.inference.messages import describe, encode_inputs, inference_response, read_inference
 from app.inference.schemas import (
     InferenceRequest,
     InferenceResponse,
@@ -21,8 +21,9 @@ from app.inference.schemas import (
     ServerMetadata,
 )
 from app.openapi import FILE, json_body
+from app.prediction import Question
 from app.store.registry import Stored
-from app.submissions import is_small_json
+from app.submissions import is_small_json, open_body
 from engine.options import PredictOptions
 
 router = APIRouter(tags=["Open Inference Protocol"])
@@ -99,12 +100,10 @@ async def infer(incoming: CurrentRequest) -> Response:
     """Predict from tensors, in JSON or in binary."""
     service, body = incoming.service, await incoming.body()
     stored = await _named_model(incoming)
-    is_quick = is_small_json(incoming, body)
-    request, rows = await service.compute(
-        read_inference, incoming, body, stored.model.schema, is_quick=is_quick
-    )
-    write = partial(inference_response, stored, request)
-    return await prediction.predict(service, stored.model, rows, _OPTIONS, write)
+    request, binary = await open_body(read_inference, incoming, body)
+    encode = partial(encode_inputs, stored.model.schema, request, binary)
+    question = Question(stored.model, _OPTIONS, encode, partial(inference_response, stored, request))
+    return await prediction.predict(service, question, is_small_json(incoming, body))
 
 
 async def _named_model(incoming: Incoming) -> Stored:

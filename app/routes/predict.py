@@ -10,9 +10,10 @@ from app.answers import csv_answer, json_answer
 from app.dependencies import CurrentRequest
 from app.incoming import Incoming
 from app.openapi import json_body, table_body
+from app.prediction import Question
 from app.routes.replies import preferred
 from app.schemas import PredictFields, Prediction
-from app.submissions import is_small_json, read_document, read_submission
+from app.submissions import is_small_json, open_body, read_document, read_submission
 from engine.options import Ballots
 
 router = APIRouter(tags=["Predict"])
@@ -28,16 +29,15 @@ PATH = "/predict"
 async def predict(incoming: CurrentRequest) -> Response:
     """Answer for each row. Columns match by name, and null means unknown. `Accept: text/csv` gives CSV."""
     service, body = incoming.service, await incoming.body()
-    is_quick = is_small_json(incoming, body)
-    submission = await service.compute(read_submission, incoming, body, PredictFields, is_quick=is_quick)
+    submission = await open_body(read_submission, incoming, body, PredictFields)
     fields = submission.fields
     version, model = await service.model(fields.model)
-    rows = await service.compute(submission.upload.encode, model.schema, fields, is_quick=is_quick)
     if _wants_csv(incoming.headers.get(b"accept", b"")):
         write = partial(csv_answer, version.id, fields.quantiles)
     else:
         write = partial(json_answer, version.id)
-    return await prediction.predict(service, model, rows, fields, write)
+    question = Question(model, fields, partial(submission.upload.encode, model.schema, fields), write)
+    return await prediction.predict(service, question, is_small_json(incoming, body))
 
 
 @router.post("/vote", response_model=Prediction, openapi_extra=json_body(Ballots, examples.VOTE))

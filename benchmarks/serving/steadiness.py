@@ -5,7 +5,10 @@ python -m benchmarks.serving.steadiness
 
 import os
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -38,7 +41,7 @@ def milliseconds_while_training(server: Server) -> np.ndarray:
     question, table = {"model": "small", "rows": features[:1].tolist()}, as_parquet(features, labels)
     latencies = []
     with ThreadPoolExecutor(1) as pool:
-        training = pool.submit(server.http.post, "/train?target=y", content=table)
+        training = pool.submit(server.http.post, "/train?target=y", content=_in_pieces(table))
         due = time.perf_counter()
         while not training.done():
             time.sleep(max(0, due - time.perf_counter()))
@@ -47,6 +50,11 @@ def milliseconds_while_training(server: Server) -> np.ndarray:
             due += _PAUSE_SECONDS
     training.result().raise_for_status()
     return 1_000 * np.array(latencies)
+
+
+def _in_pieces(content: bytes) -> Iterator[bytes]:
+    """Given all at once, httpx copies it over and over, and holds up the thread that measures."""
+    return iter(partial(BytesIO(content).read, 2**16), b"")
 
 
 def megabytes_over_rounds(server: Server, rounds: int = 200) -> list[float]:
