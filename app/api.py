@@ -26,7 +26,7 @@ _SHORTCUTS = [
 ]
 
 
-def create_app(settings: Settings) -> FastAPI:
+def create_app(settings: Settings) -> Gateway:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         configure_logging(settings.log_level)
@@ -47,9 +47,7 @@ def create_app(settings: Settings) -> FastAPI:
     for routes in (train, predict, insight, pages, jobs, inference, models, health):
         api.include_router(routes.router)
     complete_document(api, needs_key=settings.api_key is not None)
-    # Outside FastAPI's own middleware, which `add_middleware` cannot reach and a shortcut has no need of.
-    api.middleware_stack = Gateway(api.build_middleware_stack(), settings, _SHORTCUTS)
-    return api
+    return Gateway(api, settings, _SHORTCUTS)
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:

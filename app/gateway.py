@@ -34,7 +34,7 @@ class Shortcut(NamedTuple):
 
 class Gateway:
     def __init__(self, api: ASGIApp, settings: Settings, shortcuts: Sequence[Shortcut]) -> None:
-        self._api = api
+        self.api = api
         self._key = settings.api_key.get_secret_value().encode() if settings.api_key else None
         self._shortcuts = [(compile_path(shortcut.path)[0], shortcut) for shortcut in shortcuts]
         self._new_ids = map(f"{secrets.token_hex(4)}-%x".encode().__mod__, itertools.count(1))
@@ -42,7 +42,7 @@ class Gateway:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            await self._api(scope, receive, send)
+            await self.api(scope, receive, send)
             self._log.flush()
             return
         started = time.perf_counter()
@@ -52,7 +52,7 @@ class Gateway:
         try:
             check_access(self._key, scope, path, incoming.headers)
             shortcut = self._find_shortcut(scope, path)
-            app = await shortcut.handle(incoming) if shortcut else self._api
+            app = await shortcut.handle(incoming) if shortcut else self.api
             await app(scope, receive, reply.send)
         except ClientDisconnect:
             reply.status = _CLIENT_LEFT

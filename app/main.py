@@ -3,4 +3,4 @@
 from app.api import create_app
 from app.settings import Settings
 
-app = create_app(Settings())
+app = create_app(Settings())  # `app.api` is the FastAPI object inside

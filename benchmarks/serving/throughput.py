@@ -1,6 +1,8 @@
 """Requests a second for one row and for a batch, from each server in each format that it takes."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -14,7 +16,7 @@ from benchmarks.serving.load import load
 SETS = ("spam", "tiny", "wide", "many_classes", "categories", "large")
 OURS = "Weald"
 _BATCH_ROWS, _BATCH_CELLS = 1_000, 250_000
-_DIFFERENT_ROWS = 100
+_DIFFERENT_ROWS, _ROUNDS = 100, 3
 # An ONNX file holds every class's share for every leaf, and cannot pass 2 GB.
 _TRAINING_ROWS_TIMES_CLASSES = 100_000
 
@@ -28,12 +30,12 @@ class Result(NamedTuple):
     p99_milliseconds: float
 
 
-def measure(set_names: Sequence[str] = SETS, data_dir: Path = Path(), seconds: int = 3) -> list[Result]:
+def measure(set_names: Sequence[str] = SETS, data_dir: Path = Path(), seconds: int = 2) -> list[Result]:
+    """Each figure is the median of three loads of `seconds`."""
     results: list[Result] = []
     for name in set_names:
         with TemporaryDirectory() as folder:
-            found = _measure_set(name, _within_onnx(datasets.load(name, data_dir)), Path(folder), seconds)
-            results += sorted(found, key=lambda result: result.n_rows)
+            results += _measure_set(name, _within_onnx(datasets.load(name, data_dir)), Path(folder), seconds)
     return results
 
 
@@ -71,12 +73,18 @@ def _measure_set(name: str, split: datasets.Split, folder: Path, seconds: int) -
         "MLServer, batching": mlserver_contender(forest, folder, batching=True),
         "MLServer, no batching": mlserver_contender(forest, folder, batching=False),
     }
-    for server_name, starting in contenders.items():
-        with starting as contender:
-            for batches in _workloads(split.test_features):
-                for format_name, write in contender.formats.items():
-                    figures = load(contender.server, [write(rows) for rows in batches], seconds)
-                    yield Result(name, len(batches[0]), server_name, format_name, *figures)
+    with ExitStack() as stack:
+        running = {server: stack.enter_context(starting) for server, starting in contenders.items()}
+        for batches in _workloads(split.test_features):
+            cases = {
+                (server, form): partial(load, contender.server, list(map(write, batches)), seconds)
+                for server, contender in running.items()
+                for form, write in contender.formats.items()
+            }
+            # In turns, so that a slow spell of the machine falls on all alike.
+            rounds = [[run() for run in cases.values()] for _ in range(_ROUNDS)]
+            for case, figures in zip(cases, np.median(rounds, axis=0).tolist(), strict=True):
+                yield Result(name, len(batches[0]), *case, *figures)
 
 
 def _workloads(rows: np.ndarray) -> Iterator[list[np.ndarray]]:
