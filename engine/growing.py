@@ -25,7 +25,7 @@ _MOST_NODES = 2**31 - 1  # a walker's place is an int32
 class Batch(NamedTuple):
     trees: Trees
     left_out: Bytes  # trees x a bit for each row
-    gains: Floats  # for each node
+    gains: Floats  # for each node; 0 in a leaf
 
 
 class Grown(NamedTuple):
@@ -118,7 +118,7 @@ def join_batches(
 ) -> Grown:
     """Lay the batches end to end as they come, telling `check` how many leaves to expect in all."""
     nodes, leaf_weights, sets, mixtures = map(_Pile, (NODE, np.float64, np.int32, np.float64))
-    roots, left_out, gains = [0], [], np.zeros(n_features)
+    roots, left_out, gains = [0], [], np.zeros((assembly.GAIN_ROWS, n_features))
     for batch in batches:
         trees = batch.trees
         roots.extend((trees.roots[1:] + nodes.size).tolist())
@@ -132,7 +132,7 @@ def join_batches(
     forest = Trees(
         nodes.filled, np.array(roots), leaf_weights.filled, with_spare_words(sets.filled), mixtures.filled
     )
-    return Grown(forest, np.concatenate(left_out), gains)
+    return Grown(forest, np.concatenate(left_out), gains.sum(axis=0))
 
 
 def with_spare_words(sets: NDArray[Any]) -> NDArray[np.int32]:

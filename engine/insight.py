@@ -1,5 +1,6 @@
 """What drives a model: permutation importance and partial dependence, from its sampled training rows."""
 
+from collections.abc import Container
 from difflib import get_close_matches
 
 import numpy as np
@@ -24,7 +25,8 @@ _MOST_SHUFFLES = 5
 _MOST_VALUES, _ROWS_PER_VALUE = 25, 500
 
 
-def importance(model: Model, sample: Sample | None) -> Importance:
+def importance(model: Model, sample: Sample | None, columns: Container[str] | None = None) -> Importance:
+    """Impurity importance for every column, and permutation importance for `columns`, by default all."""
     impurity = model.summary.importance
     if sample is None or not isinstance(model, Forest) or np.unpackbits(sample.left_out).sum() < 2:
         warning = _NO_SAMPLE if sample is None else _NO_OUT_OF_BAG
@@ -37,11 +39,13 @@ def importance(model: Model, sample: Sample | None) -> Importance:
         losses: Floats = rows["tree_losses"] / rows["n_votes"]
         return losses
 
-    matrix, random, found = sample.matrix.copy(), np.random.default_rng(0), {}
+    matrix, found = sample.matrix.copy(), {}
     usual, spans = tree_losses(matrix), _feature_spans(model)
     n_shuffles = min(_MOST_SHUFFLES, max(1, _SHUFFLED_CELLS // matrix.size))
     for name, span in zip(model.schema.names, spans, strict=True):
-        rises = np.zeros(len(usual))
+        if columns is not None and name not in columns:
+            continue
+        rises, random = np.zeros(len(usual)), np.random.default_rng(span.start)
         for _ in range(n_shuffles):
             matrix[:, span] = sample.matrix[random.permutation(len(matrix)), span]
             rises += (tree_losses(matrix) - usual) / n_shuffles

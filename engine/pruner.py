@@ -88,7 +88,8 @@ class Pruner:
             smaller, sources = tree.cut_back(self._choose(tree, rows, plan, run))
             self.report.leaves_before += len(tree.tree.leaf_weights)
             self.report.leaves += len(smaller.leaf_weights)
-            pruned.append(Batch(smaller, left_out[None], batch.gains[batch.trees.roots[index] + sources]))
+            gains = batch.gains[batch.trees.roots[index] + sources] * (smaller.nodes["step"] > 0)
+            pruned.append(Batch(smaller, left_out[None], gains))
         return pruned
 
     def _choose(self, tree: Subtrees, rows: Rows | None, plan: Plan, run: Run) -> Splits:

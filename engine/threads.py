@@ -1,12 +1,16 @@
 """Share work among threads. Kernels release the GIL, so plain threads use every core."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+# Starting a thread costs as much as a small batch, so idle ones are kept. The pool adds one only when all
+# are busy, and is never full in practice, so a prediction does not queue behind a training run.
+_POOL = ThreadPoolExecutor(1024, "weald-engine")
 
 
 @cache
@@ -19,9 +23,35 @@ def all_cores() -> int:
 
 
 def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads: int) -> Iterator[Outcome]:
+    """Like `map`, on `threads` threads of which the caller's is one. Nothing is still running afterwards."""
     if min(threads, len(items)) <= 1:
         yield from map(work, items)
         return
-    # A pool for each call, so that a prediction never queues behind a training run.
-    with ThreadPoolExecutor(min(threads, len(items))) as pool:
-        yield from pool.map(work, items)
+    outcomes = deque(Future[Outcome]() for _ in items)
+    unclaimed = deque(zip(items, outcomes, strict=True))
+
+    def do_one() -> bool:
+        try:
+            item, outcome = unclaimed.popleft()
+        except IndexError:
+            return False
+        try:
+            outcome.set_result(work(item))
+        except Exception as error:
+            outcome.set_exception(error)
+        return True
+
+    def do_all() -> None:
+        while do_one():
+            pass
+
+    helpers = [_POOL.submit(do_all) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        while outcomes:
+            if outcomes[0].done() or not do_one():
+                yield outcomes.popleft().result()
+    finally:
+        unclaimed.clear()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

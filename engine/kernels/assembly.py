@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.kernels.compiler import kernel, step
-from engine.kernels.lanes import add_to, peek, poke
+from engine.kernels.lanes import peek, poke
 from engine.kernels.trees import (
     BIT_SET,
     LEAF,
@@ -18,6 +18,8 @@ from engine.kernels.trees import (
     Trees,
     set_length,
 )
+
+GAIN_ROWS = 8
 
 
 @kernel
@@ -34,8 +36,9 @@ def copy_nodes(source: Records, target: Records, first_set_word: int, first_mixt
 
 @kernel
 def add_gains(nodes: Records, gains: Floats, by_feature: Floats) -> None:
+    """Add the nodes' gains to any row of `by_feature`. Taking turns, sums need not wait for each other."""
     for index in range(len(nodes)):
-        add_to(by_feature, nodes[index].feature, gains[index] if nodes[index].step else 0.0)
+        by_feature[index % GAIN_ROWS, nodes[index].feature] += gains[index]
 
 
 class Packed(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.kernels.compiler import step, subroutine
-from engine.kernels.cuts import NO_CUT, Ordering, entropy_gain, gain_of
+from engine.kernels.cuts import NO_CUT, entropy_gain, gain_of
 from engine.kernels.lanes import add_to, peek, poke
 from engine.kernels.trees import BIT_SET, LIST_SET, Floats, Int32s
 from engine.kernels.workspace import MOST_LEVELS_FOR_SUBSETS, Levels, Node, Plan, Search
@@ -14,11 +14,9 @@ _WORDS_ALWAYS_WORTH_IT = 8
 
 
 @subroutine
-def order_categories(
-    node: Node, first: int, weights: Floats, plan: Plan, search: Search, levels: Levels
-) -> Ordering:
-    """Replace the categories in `Search.keys` from `first` on with keys, from the node's own rows alone."""
-    keys, weights = search.keys[first : first + node.size], weights[node.start :]
+def order_categories(node: Node, weights: Floats, plan: Plan, search: Search, levels: Levels) -> int:
+    """Replace the categories in `Search.keys` with keys from 0 up, and give the greatest."""
+    keys, weights = search.keys[: node.size], weights[node.start :]
     n_levels = number_levels(keys, levels)
     for level in range(n_levels):
         levels.weights[level], levels.sizes[level] = 0.0, 0
@@ -29,7 +27,7 @@ def order_categories(
         _score_by_best_subset(node, keys, n_levels, plan, search, levels)
     else:
         _score_by_averaging(node, keys, n_levels, search, levels)
-    return Ordering(first, 0, _keys_from_scores(keys, n_levels, levels))
+    return _keys_from_scores(keys, n_levels, levels)
 
 
 @step

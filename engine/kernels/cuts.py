@@ -17,6 +17,7 @@ from engine.kernels.lanes import (
     as_floats,
     as_integers,
     count,
+    first_of,
     greatest,
     higher,
     inside,
@@ -45,11 +46,19 @@ N_BUCKETS = 32
 
 
 class Ordering(NamedTuple):
-    """The node's keys, from `first` on in `Search.keys`, with their least and greatest."""
+    """Describes the keys in `Search.keys`."""
 
-    first: int
     low: int
     high: int
+    missing_key: int  # of the rows that lack the feature, if there are any
+
+
+class Leaders(NamedTuple):
+    """The best cut that each lane has seen."""
+
+    gains: Lanes
+    keys: Lanes
+    attempts: Lanes
 
 
 class Cut(NamedTuple):
@@ -71,31 +80,62 @@ def gain_of(left_squares: Lanes, products: Lanes, squares: float, left: Lanes, w
 
 
 @step
-def bucket_width(node: Node, ordering: Ordering) -> int:
-    """How far apart the keys are that `quick_cut` tries."""
-    return 1 if node.size <= MOST_ROWS_TRIED else -((ordering.low - ordering.high) // N_BUCKETS)
+def no_leaders() -> Leaders:
+    return Leaders(repeat(NO_CUT), repeat(np.int32(0)), repeat(np.int32(0)))
 
 
 @step
-def quick_cut(node: Node, ordering: Ordering, is_regression: bool, min_rows: int, search: Search) -> Cut:
-    """The best of the candidates. They are scored WIDTH at once, with no sorting."""
-    n_between = ordering.high - ordering.low
-    by_rows = node.size <= MOST_ROWS_TRIED and node.size < n_between
-    n_candidates = node.size if by_rows else min(n_between, N_BUCKETS)
-    spacing = max(1.0, n_between / N_BUCKETS)
-    best_gains, best_keys = repeat(NO_CUT), repeat(np.int32(0))
+def challenge(leaders: Leaders, gains: Lanes, keys: Lanes, attempt: int) -> Leaders:
+    better = gains > leaders.gains
+    return Leaders(
+        where(better, gains, leaders.gains),
+        where(better, keys, leaders.keys),
+        where(better, attempt, leaders.attempts),
+    )
+
+
+@step
+def best_of(leaders: Leaders) -> tuple[Cut, int]:
+    """The best cut, and the attempt that found it."""
+    gain = greatest(leaders.gains)
+    winners = leaders.gains == gain
+    return Cut(gain, first_of(leaders.keys, winners)), first_of(leaders.attempts, winners)
+
+
+@step
+def bucket_width(node: Node, ordering: Ordering) -> int:
+    """How far apart the keys are that `try_candidates` tries."""
+    return 1 if node.size <= MOST_ROWS_TRIED else (ordering.high - ordering.low + N_BUCKETS - 1) // N_BUCKETS
+
+
+@step
+def try_candidates(
+    node: Node,
+    ordering: Ordering,
+    attempt: int,
+    leaders: Leaders,
+    is_regression: bool,
+    min_rows: int,
+    search: Search,
+) -> Leaders:
+    """Score the candidate cuts WIDTH at once, with no sorting."""
+    if node.size <= MOST_ROWS_TRIED:
+        n_candidates, spacing = node.size, 0.0
+    else:
+        n_candidates = min(ordering.high - ordering.low, N_BUCKETS)
+        spacing = max(1.0, (ordering.high - ordering.low) / N_BUCKETS)
     for at in range(0, n_candidates, WIDTH):
-        spaced = as_integers(as_floats(positions() + at) * spacing) + ordering.low
-        candidates = where(repeat(np.int32(by_rows)) > 0, load(search.keys, ordering.first + at), spaced)
-        gains = _score(node, search.keys[ordering.first :], candidates, is_regression, search)
-        better = (gains > best_gains) & (candidates < ordering.high) & inside(at, n_candidates)
+        if node.size <= MOST_ROWS_TRIED:
+            keys = load(search.keys, at)
+        else:
+            keys = as_integers(as_floats(positions() + at) * spacing) + ordering.low
+        allowed = (keys < ordering.high) & inside(at, n_candidates)
         if min_rows > 1:
-            n_left = _sum_left(search.keys[ordering.first :], search.ones, 0, node.size, candidates)
-            better = better & (n_left >= min_rows) & (n_left <= node.size - min_rows)
-        best_gains, best_keys = where(better, gains, best_gains), where(better, candidates, best_keys)
-    gain = greatest(best_gains)
-    key = least(where(best_gains == gain, best_keys, BEYOND_KEYS))
-    return Cut(gain * (node.weight / QUANTA * max(node.spread, 1e-100) ** 2), key)
+            n_left = _sum_left(search.keys, search.ones, 0, node.size, keys)
+            allowed = allowed & (n_left >= min_rows) & (n_left <= node.size - min_rows)
+        gains = _score(node, search.keys, keys, is_regression, search)
+        leaders = challenge(leaders, where(allowed, gains, NO_CUT), keys, attempt)
+    return leaders
 
 
 @step
@@ -111,7 +151,8 @@ def _score(node: Node, keys: Int32s, candidates: Lanes, is_regression: bool, sea
         first, squares = stop, squares + run_total * run_total
     if is_regression:
         left_weight = as_floats(_sum_left(keys, search.weight_quanta, 0, node.size, candidates))
-    return gain_of(left_squares, products, squares, left_weight, peek(search.run_quanta, node.n_runs))
+    gains = gain_of(left_squares, products, squares, left_weight, peek(search.run_quanta, node.n_runs))
+    return gains * (node.weight / QUANTA * max(node.spread, 1e-100) ** 2)
 
 
 @step
@@ -132,7 +173,7 @@ def _sum_left(keys: Int32s, quanta: Int32s, first: int, stop: int, candidates: L
 def sides_of(node: Node, ordering: Ordering, key: int, keys: Int32s) -> Sides:
     n_left, lefts, rights = 0, repeat(np.int32(ordering.low)), repeat(np.int32(ordering.high))
     for at in range(0, node.size, WIDTH):
-        lanes = where(inside(at, node.size), load(keys, ordering.first + at), ordering.high)
+        lanes = where(inside(at, node.size), load(keys, at), ordering.high)
         n_left += count(lanes <= key)
         lefts = where(lanes <= key, higher(lefts, lanes), lefts)
         rights = where(lanes > key, lower(rights, lanes), rights)
@@ -140,12 +181,10 @@ def sides_of(node: Node, ordering: Ordering, key: int, keys: Int32s) -> Sides:
 
 
 @subroutine
-def exact_cut(node: Node, window: Ordering, weights: Floats, plan: Plan, search: Search) -> Cut:
-    """The best cut between two keys that both lie from `window.low` to `window.high`."""
-    n_below, left_weight, n_within = _enter_window(node, window, weights, search)
-    ranked = search.sortable[
-        sort_by_key(search.sortable, n_within, window.high - window.low, search.digit_counts) :
-    ]
+def exact_cut(node: Node, low: int, high: int, weights: Floats, plan: Plan, search: Search) -> Cut:
+    """The best cut between two keys that both lie from `low` to `high`."""
+    n_below, left_weight, n_within = _enter_window(node, low, high, weights, search)
+    ranked = search.sortable[sort_by_key(search.sortable, n_within, high - low, search.digit_counts) :]
     left_squares = products = squares = 0.0
     for run in range(node.n_runs):
         left, run_total = search.run_lefts[run], search.run_totals[run]
@@ -171,20 +210,20 @@ def exact_cut(node: Node, window: Ordering, weights: Floats, plan: Plan, search:
         else:
             gain = gain_of(left_squares, products, squares, left_weight, node.weight)
         if allowed & (gain > best.gain):
-            best = Cut(gain, window.low + key)
+            best = Cut(gain, low + key)
     return best
 
 
 @step
-def _enter_window(node: Node, window: Ordering, weights: Floats, search: Search) -> tuple[int, float, int]:
+def _enter_window(node: Node, low: int, high: int, weights: Floats, search: Search) -> tuple[int, float, int]:
     """Send the rows below the window left, and list those within it. Gives their count, weight and count."""
     n_below = n_within = first = 0
     weights_below = repeat(0.0)
     for run in range(node.n_runs):
         stop, amounts_below = search.run_stops[run], repeat(0.0)
         for at in range(first, stop, WIDTH):
-            keys = where(inside(at, stop), load(search.keys, window.first + at), BEYOND_KEYS)
-            below, within = keys < window.low, (keys >= window.low) & (keys <= window.high)
+            keys = where(inside(at, stop), load(search.keys, at), BEYOND_KEYS)
+            below, within = keys < low, (keys >= low) & (keys <= high)
             amounts_below += where(below, load(search.amounts, at), 0.0)
             weights_below += where(below, load(weights, node.start + at), 0.0)
             store(search.row_runs, at, repeat(np.int32(run)))
@@ -193,7 +232,7 @@ def _enter_window(node: Node, window: Ordering, weights: Floats, search: Search)
         search.run_lefts[run], first = total(amounts_below), stop
     for place in range(n_within):
         row = search.within[place]
-        search.sortable[place] = (peek(search.keys, window.first + row) - window.low) << 32 | row
+        search.sortable[place] = (peek(search.keys, row) - low) << 32 | row
     return n_below, total(weights_below), n_within
 
 

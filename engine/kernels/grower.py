@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from engine.kernels.categories import number_levels, write_set
 from engine.kernels.chance import State, draw_below, start_stream
 from engine.kernels.compiler import kernel, step
@@ -10,7 +12,7 @@ from engine.kernels.cuts import NO_CUT, Sides, sides_of
 from engine.kernels.lanes import WIDTH, count, inside, load, peek, poke, repeat, store_chosen, total, where
 from engine.kernels.measure import measure_classes, measure_numbers
 from engine.kernels.splits import NO_KEY, Split, best_split, read_ranks
-from engine.kernels.trees import LEAF, MISSING_LEFT, MISSING_RIGHT, Bytes, Floats, Int64s, Trees
+from engine.kernels.trees import BIT_SET, LEAF, MISSING_LEFT, MISSING_RIGHT, Bytes, Floats, Int64s, Trees
 from engine.kernels.workspace import Node, Plan, Ranked, Rows, Workspace
 
 GROWN, CANCELLED, SETS_FULL = range(3)
@@ -74,7 +76,8 @@ def _grow(
     nursery: Nursery,
     cancelled: Bytes,
 ) -> int:
-    nodes, half = nursery.trees.nodes[nursery.trees.roots[tree] :], len(work.rows.ids) // 2
+    root, half = nursery.trees.roots[tree], len(work.rows.ids) // 2
+    nodes, gains = nursery.trees.nodes[root:], nursery.gains[root:]
     for feature in range(len(table.features)):
         work.feature_order[feature], work.constant_until[feature] = feature, 0
     n_nodes, n_pending = 1, _push(work, 0, 0, 0, n_rows, 0)
@@ -89,22 +92,25 @@ def _grow(
         else:
             node = measure_numbers(work.rows, start, size, work.search)
         if node.spread == 0 or depth >= plan.max_depth or size < 2 * plan.min_samples_leaf:
-            _write_leaf(nodes[index], index, node, table, work, nursery)
+            _write_leaf(nodes[index], gains, index, node, table, work, nursery)
             continue
         state, split = best_split(node, first + size, state, table, plan, work)
         if split.cut.gain == NO_CUT:
-            _write_leaf(nodes[index], index, node, table, work, nursery)
+            _write_leaf(nodes[index], gains, index, node, table, work, nursery)
             continue
 
         nodes[index].step, nodes[index].feature = n_nodes - index, split.feature
-        poke(nursery.gains, nursery.trees.roots[tree] + index, max(0.0, split.cut.gain))
-        n_left = _apply(split, nodes[index], node, children_start, table, work, nursery)
+        poke(gains, index, max(0.0, split.cut.gain))
+        sides, gap = sides_of(node, split.ordering, split.cut.key, work.search.keys), work.gaps[n_nodes >> 1]
+        gap.index = index
+        _note_gap(gap, split, sides)
+        n_left = _apply(split, sides, nodes[index], node, children_start, table, work, nursery)
         if not n_left:
             return SETS_FULL
         n_pending = _push(work, n_pending, n_nodes + 1, first + n_left, size - n_left, depth + 1)
         n_pending = _push(work, n_pending, n_nodes, first, n_left, depth + 1)
         n_nodes += 2
-    _finish_tree(tree, n_nodes, work, nursery)
+    _finish_tree(tree, n_nodes, table, work, nursery)
     return GROWN
 
 
@@ -122,9 +128,12 @@ def _pending_node(work: Workspace, place: int) -> tuple[int, int, int, int]:
 
 
 @step
-def _write_leaf(leaf: Any, index: int, node: Node, table: Ranked, work: Workspace, nursery: Nursery) -> None:
+def _write_leaf(
+    leaf: Any, gains: Floats, index: int, node: Node, table: Ranked, work: Workspace, nursery: Nursery
+) -> None:
     leaf.step, leaf.feature, leaf.kind = 0, 0, LEAF
-    work.node_weights[index] = node.weight
+    poke(gains, index, 0.0)
+    poke(work.node_weights, index, node.weight)
     if node.n_runs == 1:
         leaf.value = work.rows.targets[node.start] if node.spread == 0 else node.mean
         return
@@ -139,6 +148,7 @@ def _write_leaf(leaf: Any, index: int, node: Node, table: Ranked, work: Workspac
 @step
 def _apply(
     split: Split,
+    sides: Sides,
     record: Any,
     node: Node,
     children_start: int,
@@ -147,8 +157,7 @@ def _apply(
     nursery: Nursery,
 ) -> int:
     """Record the split and move the rows down. Gives the left one's size, or 0 if `sets` is full."""
-    about, keys = table.features[split.feature], work.search.keys[split.ordering.first :]
-    sides = sides_of(node, split.ordering, split.cut.key, work.search.keys)
+    about, keys = table.features[split.feature], work.search.keys
     left_is_heavier = 2 * _weight_left(node, keys, split.cut.key, work.rows) >= node.weight
     swapped = about.n_categories > 0 and not left_is_heavier
     n_left = node.size - sides.n_left if swapped else sides.n_left
@@ -156,17 +165,16 @@ def _apply(
     high_start = children_start + (0 if swapped else n_left)
     _partition(node, keys, split.cut.key, work.rows, low_start, high_start)
     if not about.n_categories:
-        record.value = _threshold(split, sides, table.values[about.first_value :])
-        missing_left = left_is_heavier if split.missing_key == NO_KEY else split.missing_key <= split.cut.key
+        missing_key = split.ordering.missing_key
+        missing_left = left_is_heavier if missing_key == NO_KEY else missing_key <= split.cut.key
         record.kind = MISSING_LEFT if missing_left else MISSING_RIGHT
         return n_left
 
     first_word = nursery.used[N_SET_WORDS]
     if first_word + about.n_categories > len(nursery.trees.sets):
         return 0
-    right_ids = work.rows.ids[children_start + n_left : children_start + node.size]
-    read_ranks(table, split.feature, right_ids, work.search.keys, 0)
-    categories = work.levels.categories[: number_levels(work.search.keys[: len(right_ids)], work.levels)]
+    read_ranks(table, split.feature, work.rows.ids, children_start + n_left, node.size - n_left, keys)
+    categories = work.levels.categories[: number_levels(keys[: node.size - n_left], work.levels)]
     record.kind, n_words = write_set(categories, about.n_categories, nursery.trees.sets[first_word:])
     record.value, nursery.used[N_SET_WORDS] = first_word, first_word + n_words
     return n_left
@@ -199,21 +207,34 @@ def _move(rows: Rows, source: int, target: int, chosen: Any) -> int:
 
 
 @step
-def _threshold(split: Split, sides: Sides, values: Floats) -> float:
-    if sides.last_left_key == split.missing_key:
-        return -math.inf
-    if sides.first_right_key == split.missing_key:
-        return math.inf
-    below, above = peek(values, sides.last_left_key), peek(values, sides.first_right_key)
+def _note_gap(gap: Any, split: Split, sides: Sides) -> None:
+    """Note the ranks on either side of the cut, with NO_KEY for a side that has only missing rows."""
+    below, above, missing_key = sides.last_left_key, sides.first_right_key, split.ordering.missing_key
+    gap.below = NO_KEY if below == missing_key else below
+    gap.above = NO_KEY if above == missing_key else above
+
+
+@step
+def _threshold(below_rank: int, above_rank: int, values: Floats, first_value: int) -> float:
+    if below_rank == NO_KEY or above_rank == NO_KEY:
+        return -math.inf if below_rank == NO_KEY else math.inf
+    below, above = peek(values, first_value + below_rank), peek(values, first_value + above_rank)
     middle = below / 2 + above / 2  # their sum could overflow
     return float(middle if below <= middle < above else below)
 
 
 @step
-def _finish_tree(tree: int, n_nodes: int, work: Workspace, nursery: Nursery) -> None:
+def _finish_tree(tree: int, n_nodes: int, table: Ranked, work: Workspace, nursery: Nursery) -> None:
     trees, n_leaves = nursery.trees, nursery.used[N_LEAVES]
-    root = trees.roots[tree]
+    nodes = trees.nodes[trees.roots[tree] :]
+    # Looked up together, the values' waits for memory overlap.
+    for gap in work.gaps[: n_nodes // 2]:
+        node = nodes[np.uint32(gap.index)]
+        if node.kind < BIT_SET:
+            node.value = _threshold(
+                gap.below, gap.above, table.values, table.features[node.feature].first_value
+            )
     for index in range(n_nodes):
         poke(trees.leaf_weights, n_leaves, work.node_weights[index])
-        n_leaves += trees.nodes[root + index].step == 0
-    trees.roots[tree + 1], nursery.used[N_LEAVES] = root + n_nodes, n_leaves
+        n_leaves += nodes[index].step == 0
+    trees.roots[tree + 1], nursery.used[N_LEAVES] = trees.roots[tree] + n_nodes, n_leaves

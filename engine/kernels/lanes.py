@@ -67,6 +67,10 @@ class Code:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
         return self.ir.call(get_or_insert_function(self.ir.module, signature, f"llvm.{name}"), arguments)
 
+    def indexes(self, position: int) -> list[Any]:
+        lanes = (self.ir.extract_element(self.values[position], _INT32(lane)) for lane in range(WIDTH))
+        return [self.ir.zext(index, _INT64) for index in lanes]
+
     def widen(self, value: Any, dtype: Any) -> Any:
         return self.context.cast(self.ir, value, dtype, _widest(dtype))
 
@@ -240,6 +244,17 @@ def count(mask: Any) -> Emitter:
     return types.int64, lambda code: code.ir.ctpop(code.bits(code.values[0]))
 
 
+@_operation
+def first_of(lanes: Any, mask: Any) -> Emitter:
+    """The value in the first lane that is set. There must be one."""
+
+    def emit(code: Code) -> Any:
+        lane = code.ir.cttz(code.bits(code.values[1]), ir.IntType(1)(1))
+        return code.widen(code.ir.extract_element(code.values[0], lane), lanes.dtype)
+
+    return _widest(lanes.dtype), emit
+
+
 def _fold(lanes: Any, combine: Callable[[Code, Any, Any], Any]) -> Emitter:
     # Halving fixes the order of a sum, which LLVM's own reductions leave open.
     def emit(code: Code) -> Any:
@@ -280,14 +295,34 @@ def gather(array: Any, first: Any, indexes: Any, stride: Any, like: Any) -> Emit
     def emit(code: Code) -> Any:
         base, stride = code.address(ir.IntType(8)), code.scalar(3)
         vector = ir.Constant(code.result, None)
-        for lane in map(_INT32, range(WIDTH)):
-            index = code.ir.zext(code.ir.extract_element(code.values[2], lane), _INT64)
+        for lane, index in enumerate(code.indexes(2)):
             cell = code.ir.gep(base, [code.ir.mul(index, stride)])
             value = code.ir.load(code.ir.bitcast(cell, code.result.element.as_pointer()), align=1)
-            vector = code.ir.insert_element(vector, value, lane)
+            vector = code.ir.insert_element(vector, value, _INT32(lane))
         return vector
 
     return LanesType(types.unliteral(like)), emit
+
+
+@_operation
+def gather_pairs(array: Any, first: Any, indexes: Any) -> Emitter:
+    """From an array of 16-byte records, their first halves as float64s and their second ones as int64s."""
+    halves = types.Tuple([LanesType(types.float64), LanesType(types.int64)])
+
+    def emit(code: Code) -> Any:
+        base = code.address(ir.VectorType(_INT64, 2))
+        parts = [code.ir.load(code.ir.gep(base, [index]), align=1) for index in code.indexes(2)]
+        while len(parts) > 1:
+            order = ir.Constant(
+                ir.VectorType(_INT32, 2 * len(parts[0].type)), list(range(2 * len(parts[0].type)))
+            )
+            parts = [code.ir.shuffle_vector(*parts[at : at + 2], order) for at in range(0, len(parts), 2)]
+        evens, odds = (code.shuffle(parts[0], list(range(half, 2 * WIDTH, 2))) for half in (0, 1))
+        return code.context.make_tuple(
+            code.ir, halves, [code.ir.bitcast(evens, code.result.elements[0]), odds]
+        )
+
+    return halves, emit
 
 
 @_operation

@@ -31,6 +31,8 @@ QUANTA = 2.0**30
 def measure_numbers(rows: Rows, start: int, size: int, search: Search) -> Node:
     # Sums are taken from one of the targets, so that 1e9 and 1e9 + 1 differ as clearly as 0 and 1.
     origin = peek(rows.targets, start)
+    if size == 1:
+        return Node(start, size, peek(rows.weights, start), origin, 0.0, 1)
     weights = moments = lows = highs = repeat(0.0)
     for at in range(0, size, WIDTH):
         weight = where(inside(at, size), load(rows.weights, start + at), 0.0)

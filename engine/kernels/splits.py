@@ -11,14 +11,19 @@ from engine.kernels.cuts import (
     BEYOND_KEYS,
     NO_CUT,
     Cut,
+    Leaders,
     Ordering,
+    best_of,
     bucket_width,
+    challenge,
     exact_cut,
-    quick_cut,
+    no_leaders,
     sides_of,
+    try_candidates,
 )
 from engine.kernels.lanes import (
     WIDTH,
+    count,
     gather,
     greatest,
     higher,
@@ -35,34 +40,16 @@ from engine.kernels.lanes import (
 from engine.kernels.trees import Int32s
 from engine.kernels.workspace import Node, Plan, Ranked, Workspace
 
-_SPARSEST_BY_FEATURE = 16  # a node with a smaller part of the table than 1 in this reads row by row
-
+_SPARSEST_BY_FEATURE = 16  # a node with fewer than one in this many of the rows reads them row by row
 NO_KEY = -2
 
 
 class Split(NamedTuple):
+    """Its rows' keys are in `Search.keys`."""
+
     cut: Cut
     ordering: Ordering
     feature: int
-    missing_key: int  # NO_KEY if none of the node's rows lacks the feature
-
-
-@step
-def read_ranks(table: Ranked, feature: int, ids: Int32s, keys: Int32s, first: int) -> Ordering:
-    """Put the ranks of the rows `ids` into `keys`, from `first` on."""
-    n_rows, n_features, size = len(table.targets), len(table.features), table.cell_size
-    if len(ids) * _SPARSEST_BY_FEATURE > n_rows:
-        origin, stride = feature * n_rows * size, size
-    else:
-        origin, stride = (n_features * n_rows + feature) * size, n_features * size
-    lows, highs = repeat(np.int32(BEYOND_KEYS)), repeat(np.int32(0))
-    for at in range(0, len(ids), WIDTH):
-        # Spare lanes repeat the first row, which changes neither extreme.
-        rows = where(inside(at, len(ids)), load(ids, at), ids[0])
-        ranks = gather(table.cells, origin, rows, stride, np.int32(0)) & ((1 << 8 * size) - 1)
-        store(keys, first + at, ranks)
-        lows, highs = lower(lows, ranks), higher(highs, ranks)
-    return Ordering(first, int(least(lows)), int(greatest(highs)))
 
 
 @step
@@ -70,78 +57,95 @@ def best_split(
     node: Node, last_row: int, state: State, table: Ranked, plan: Plan, work: Workspace
 ) -> tuple[State, Split]:
     """The best split on `max_features` drawn features, or on the first after them that is not constant."""
-    best = Split(Cut(NO_CUT, 0), Ordering(0, 0, 0), 0, NO_KEY)
-    order, n_varying = work.feature_order, 0
-    for n_drawn in range(len(order)):
+    leaders, ordering, last_attempt = no_leaders(), Ordering(0, 0, NO_KEY), -1
+    for n_drawn in range(len(work.feature_order)):
         # Every feature that parts two rows does so equally well.
-        if n_varying > 0 and (n_drawn >= plan.max_features or node.size == 2):
+        if last_attempt >= 0 and (n_drawn >= plan.max_features or node.size == 2):
             break
-        state, offset = draw_below(state, len(order) - n_drawn)
-        feature = peek(order, n_drawn + offset)
-        poke(order, n_drawn + offset, order[n_drawn])
-        order[n_drawn] = feature
+        state, feature = _draw_feature(state, n_drawn, work.feature_order)
         if peek(work.constant_until, feature) >= last_row:
             continue
-        ids = work.rows.ids[node.start : node.start + node.size]
-        ranks = read_ranks(table, feature, ids, work.search.keys, _other_half(best.ordering, work))
-        if ranks.low == ranks.high:
-            poke(work.constant_until, feature, last_row)
-            continue
-        best = _try_feature(node, feature, ranks, best, table, plan, work)
-        n_varying += 1
-    if best.cut.gain > NO_CUT and not plan.exact:
-        best = Split(_refine(node, best, plan, work), best.ordering, best.feature, best.missing_key)
-    return state, best
+        # An attempt is a feature, times two, plus one if its missing rows come first.
+        for attempt in range(2 * feature, 2 * feature + 2):
+            ordering = _order_rows(node, attempt, table, plan, work)
+            if ordering.low == ordering.high:
+                poke(work.constant_until, feature, last_row)
+                break
+            leaders, last_attempt = _try(node, ordering, attempt, leaders, table, plan, work), attempt
+            if ordering.missing_key == NO_KEY:
+                break
+    cut, attempt = best_of(leaders)
+    if cut.gain > NO_CUT:
+        # Ordering the rows again costs less than a branch on every attempt's outcome.
+        ordering = _order_rows(node, attempt, table, plan, work)
+        if not plan.exact and bucket_width(node, ordering) > 1:
+            cut = _refine(node, ordering, cut, plan, work)
+    return state, Split(cut, ordering, attempt >> 1)
 
 
 @step
-def _other_half(ordering: Ordering, work: Workspace) -> int:
-    return len(work.search.keys) // 2 - ordering.first
+def _draw_feature(state: State, n_drawn: int, order: Int32s) -> tuple[State, int]:
+    state, offset = draw_below(state, len(order) - n_drawn)
+    feature = peek(order, n_drawn + offset)
+    poke(order, n_drawn + offset, peek(order, n_drawn))
+    poke(order, n_drawn, feature)
+    return state, feature
 
 
 @step
-def _try_feature(
-    node: Node, feature: int, ranks: Ordering, best: Split, table: Ranked, plan: Plan, work: Workspace
-) -> Split:
-    about, search = table.features[feature], work.search
-    ordering, missing_key = ranks, NO_KEY
-    if about.n_categories:
-        ordering = order_categories(node, ranks.first, work.rows.weights, plan, search, work.levels)
-    elif ranks.high == about.missing_rank:
-        missing_key = sides_of(node, ranks, ranks.high - 1, search.keys).last_left_key + 1
-        ordering = Ordering(ranks.first, ranks.low, missing_key)
-        _replace_key(node, search.keys, ranks.first, ranks.high, ranks.first, missing_key)
-    while True:
-        cut = Cut(NO_CUT, 0)
-        if not plan.exact:
-            cut = quick_cut(node, ordering, table.n_classes == 0, plan.min_samples_leaf, search)
-        if plan.exact or (cut.gain == NO_CUT and bucket_width(node, ordering) > 1):
-            cut = exact_cut(node, ordering, work.rows.weights, plan, search)
-        if cut.gain > best.cut.gain:
-            best = Split(cut, ordering, feature, missing_key)
-        if missing_key != ordering.high:
-            return best
-        # The missing rows were tried above all others. Now try them below.
-        spare = _other_half(best.ordering, work)
-        _replace_key(node, search.keys, ordering.first, missing_key, spare, ranks.low - 1)
-        ordering, missing_key = Ordering(spare, ranks.low - 1, missing_key - 1), ranks.low - 1
-
-
-@step
-def _replace_key(node: Node, keys: Int32s, source: int, old: int, target: int, new: int) -> None:
+def _order_rows(node: Node, attempt: int, table: Ranked, plan: Plan, work: Workspace) -> Ordering:
+    about, keys = table.features[np.uint32(attempt >> 1)], work.search.keys
+    ranks = read_ranks(table, attempt >> 1, work.rows.ids, node.start, node.size, keys)
+    if about.n_categories and ranks.low < ranks.high:
+        return Ordering(0, order_categories(node, work.rows.weights, plan, work.search, work.levels), NO_KEY)
+    if ranks.high != about.missing_rank or ranks.low == ranks.high:
+        return ranks
+    last_present = sides_of(node, ranks, ranks.high - 1, keys).last_left_key
+    missing_key = ranks.low - 1 if attempt & 1 else last_present + 1
     for at in range(0, node.size, WIDTH):
-        lanes = load(keys, source + at)
-        store(keys, target + at, where(lanes == old, new, lanes))
+        store(keys, at, where(load(keys, at) == ranks.high, missing_key, load(keys, at)))
+    return Ordering(min(ranks.low, missing_key), max(last_present, missing_key), missing_key)
 
 
 @step
-def _refine(node: Node, split: Split, plan: Plan, work: Workspace) -> Cut:
-    """Search exactly through the buckets on either side of a quick cut, where a sharp threshold would lie."""
-    ordering, width = split.ordering, bucket_width(node, split.ordering)
-    if width == 1:
-        return split.cut
-    sides = sides_of(node, ordering, split.cut.key, work.search.keys)
-    low = max(ordering.low, sides.last_left_key - width)
-    window = Ordering(ordering.first, low, min(ordering.high, sides.first_right_key + width))
-    cut = exact_cut(node, window, work.rows.weights, plan, work.search)
-    return cut if cut.gain > NO_CUT else split.cut
+def read_ranks(table: Ranked, feature: int, ids: Int32s, start: int, size: int, keys: Int32s) -> Ordering:
+    """Put the ranks of the rows `ids[start : start + size]` into `keys`."""
+    n_rows, n_features, cell_size = len(table.targets), len(table.features), table.cell_size
+    if size * _SPARSEST_BY_FEATURE > n_rows:
+        origin, stride = feature * n_rows * cell_size, cell_size
+    else:
+        origin, stride = (n_features * n_rows + feature) * cell_size, n_features * cell_size
+    lows, highs, mask = repeat(np.int32(BEYOND_KEYS)), repeat(np.int32(0)), (1 << 8 * cell_size) - 1
+    for at in range(0, size, WIDTH):
+        # Lanes past the node hold other rows' ids, which are as safe to read.
+        ranks = gather(table.cells, origin, load(ids, start + at), stride, np.int32(0)) & mask
+        store(keys, at, ranks)
+        lows = where(inside(at, size), lower(lows, ranks), lows)
+        highs = where(inside(at, size), higher(highs, ranks), highs)
+    return Ordering(least(lows), greatest(highs), NO_KEY)
+
+
+@step
+def _try(
+    node: Node, ordering: Ordering, attempt: int, leaders: Leaders, table: Ranked, plan: Plan, work: Workspace
+) -> Leaders:
+    if not plan.exact:
+        is_regression, min_rows = table.n_classes == 0, plan.min_samples_leaf
+        leaders = try_candidates(node, ordering, attempt, leaders, is_regression, min_rows, work.search)
+        # Buckets can miss the only cuts that leave enough rows on both sides.
+        if min_rows == 1 or bucket_width(node, ordering) == 1 or count(leaders.gains > NO_CUT):
+            return leaders
+    cut = exact_cut(node, ordering.low, ordering.high, work.rows.weights, plan, work.search)
+    return challenge(leaders, repeat(cut.gain), repeat(np.int32(cut.key)), attempt)
+
+
+@step
+def _refine(node: Node, ordering: Ordering, cut: Cut, plan: Plan, work: Workspace) -> Cut:
+    """Search exactly through the buckets on either side of a cut, where a sharp threshold would lie."""
+    sides, width = sides_of(node, ordering, cut.key, work.search.keys), bucket_width(node, ordering)
+    low, high = (
+        max(ordering.low, sides.last_left_key - width),
+        min(ordering.high, sides.first_right_key + width),
+    )
+    refined = exact_cut(node, low, high, work.rows.weights, plan, work.search)
+    return refined if refined.gain > NO_CUT else cut

@@ -14,6 +14,7 @@ from engine.kernels.lanes import (
     as_integers,
     count,
     gather,
+    gather_pairs,
     inside,
     load,
     low_halves,
@@ -32,7 +33,7 @@ from engine.kernels.trees import BIT_SET, LIST_SET, MISSING_RIGHT, Floats, Int32
 MOST_WALKERS = 512  # few enough for the first-level cache
 ROOM = MOST_WALKERS + 2 * WIDTH
 _TURNS_BETWEEN_SWEEPS = 3
-_NODE_BYTES, _NODES_PER_CACHE_LINE = 16, 4
+_NODES_PER_CACHE_LINE = 4
 _USUAL_DEPTH = 12
 
 
@@ -50,7 +51,8 @@ class Walking(NamedTuple):
     origins: Int32s
     values: Floats  # this and the rest: of the node that the walker is at
     steps: Int32s
-    tests: Int32s  # the kind in the high half, the feature in the low one
+    kinds: Int32s
+    wanted: Int32s  # the index of the cell that it tests
 
 
 @step
@@ -70,6 +72,7 @@ def walk(
         scratch(ROOM, np.int32(0)),
         scratch(ROOM, np.int32(0)),
         scratch(ROOM, 0.0),
+        scratch(ROOM, np.int32(0)),
         scratch(ROOM, np.int32(0)),
         scratch(ROOM, np.int32(0)),
     )
@@ -94,16 +97,17 @@ def walk(
 
 @step
 def _fetch_nodes(nodes: Records, walking: Walking, n_walking: int, preload: Preload) -> Preload:
-    ahead, words = preload.first, nodes.view(np.int64)
+    ahead = preload.first
     for at in range(0, n_walking, WIDTH):
-        places = load(walking.places, at)
-        store(walking.values, at, gather(words, 0, places, _NODE_BYTES, 0.0))
-        rest = gather(words, 1, places, _NODE_BYTES, 0)
+        values, rest = gather_pairs(nodes, 0, load(walking.places, at))
+        feature_and_kind = low_halves(rest >> 32)
+        store(walking.values, at, values)
         store(walking.steps, at, low_halves(rest))
-        store(walking.tests, at, low_halves(rest >> 32))
+        store(walking.kinds, at, feature_and_kind >> 16)
+        store(walking.wanted, at, load(walking.origins, at) + (feature_and_kind & 0xFFFF))
         until = min(preload.stop, ahead + preload.pace)
         while ahead < until:
-            prefetch(words, 2 * ahead)
+            prefetch(nodes, ahead)
             ahead += _NODES_PER_CACHE_LINE
     return Preload(ahead, preload.stop, preload.pace)
 
@@ -111,9 +115,8 @@ def _fetch_nodes(nodes: Records, walking: Walking, n_walking: int, preload: Prel
 @step
 def _advance(nodes: Records, sets: Int32s, cells: Floats, walking: Walking, n_walking: int) -> None:
     for at in range(0, n_walking, WIDTH):
-        tests, steps, values = load(walking.tests, at), load(walking.steps, at), load(walking.values, at)
-        kinds = tests >> 16
-        found = gather(cells, 0, load(walking.origins, at) + (tests & 0xFFFF), 8, 0.0)
+        kinds, steps, values = load(walking.kinds, at), load(walking.steps, at), load(walking.values, at)
+        found = gather(cells, 0, load(walking.wanted, at), 8, 0.0)
         right = ((found > values) & (steps > 0)) | ((found != found) & (kinds == MISSING_RIGHT))
         places = load(walking.places, at) + steps
         if len(sets) == 0:
@@ -138,11 +141,11 @@ def _bits(sets: Int32s, kinds: Lanes, values: Lanes, found: Lanes) -> Lanes:
 def _listed(nodes: Records, sets: Int32s, cells: Floats, walking: Walking, at: int) -> Lanes:
     """1 where the node has a list that holds the category."""
     lanes, hits = scratch(WIDTH, np.int32(0)), repeat(np.int32(0))
-    asked = load(walking.tests, at) >> 16 == LIST_SET
+    asked = load(walking.kinds, at) == LIST_SET
     store_chosen(lanes, 0, positions(), asked)
     for lane in lanes[: count(asked)]:
         node = nodes[peek(walking.places, at + lane)]
-        cell = peek(cells, peek(walking.origins, at + lane) + node.feature)
+        cell = peek(cells, peek(walking.wanted, at + lane))
         hit = not np.isnan(cell) and in_set(node, int(cell), sets)
         hits = where(positions() == lane, int(hit), hits)
     return hits

@@ -67,7 +67,7 @@ class Search(NamedTuple):
     its place in the ordering being tried. *Quanta* are weights and amounts scaled to sum within an int32.
     """
 
-    keys: Int32s  # two halves: the best ordering so far stays in one while the next is tried in the other
+    keys: Int32s
     amounts: Floats
     weight_quanta: Int32s
     amount_quanta: Int32s
@@ -96,6 +96,7 @@ class Levels(NamedTuple):
 
 MOST_LEVELS_FOR_SUBSETS = 8
 MOST_DIGIT_BITS = 11
+_GAP = np.dtype([(name, np.int32) for name in ("index", "below", "above")])
 _PENDING = np.dtype([(name, np.int64) for name in ("index", "first", "n_rows", "depth")])
 
 
@@ -107,6 +108,7 @@ class Workspace(NamedTuple):
     feature_order: Int32s
     constant_until: Int32s  # a feature is constant in the nodes whose rows end by here
     pending: Records  # a stack of the nodes still to split
+    gaps: Records  # for each split, the ranks that its threshold lies between
     node_weights: Floats
 
 
@@ -121,7 +123,7 @@ def new_workspace(table: Ranked) -> Workspace:
     return Workspace(
         Rows(whole(2 * room), np.zeros(2 * room), np.zeros(2 * room)),
         Search(
-            keys=whole(2 * room),
+            keys=whole(room),
             amounts=np.zeros(room),
             weight_quanta=whole(room),
             amount_quanta=whole(room),
@@ -148,5 +150,6 @@ def new_workspace(table: Ranked) -> Workspace:
         feature_order=whole(len(table.features)),
         constant_until=whole(len(table.features)),
         pending=np.zeros(room, _PENDING),
+        gaps=np.zeros(room, _GAP),
         node_weights=np.zeros(2 * room),
     )

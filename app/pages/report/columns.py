@@ -22,9 +22,9 @@ class Drivers(NamedTuple):
 def drivers(model: engine.Model, sample: engine.Sample | None) -> Drivers:
     summary = model.summary
     leading = sorted(summary.importance, key=lambda name: -summary.importance[name])[:_MOST_RANKED]
-    found = engine.importance(model, sample)
+    found = engine.importance(model, sample, leading)
     charts = [_impurity(summary, leading)]
-    rises = {name: rise for name, rise in (found.permutation or {}).items() if name in leading}
+    rises = found.permutation or {}
     if rises:
         charts.append(_permutation(summary, rises))
     used = [name for name in rises or leading if summary.importance.get(name)]
