@@ -1,0 +1,1 @@
+"""Weald beside its peers, in one run."""

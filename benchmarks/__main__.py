@@ -1,0 +1,56 @@
+"""The speed goals, and the figures behind them."""
+
+from benchmarks import datasets, forests, serving
+from benchmarks.measuring import command_line, figure, geometric_mean, markdown
+
+
+def _row(name: str, goal: str, ratios: dict[str, float]) -> list[object]:
+    worst = min(ratios, key=ratios.__getitem__)
+    return [
+        name,
+        goal,
+        f"{figure(geometric_mean(ratios.values()))}x",
+        f"{figure(ratios[worst])}x, {worst}",
+        len(ratios),
+    ]
+
+
+def goals(engine: forests.Results, http: list[serving.Result]) -> str:
+    def over_http(is_single: bool) -> dict[str, float]:
+        ours = (found for found in http if found.server == forests.OURS and found.format == "JSON")
+        return {
+            found.set_name: serving.speedup(http, found) for found in ours if (found.n_rows == 1) == is_single
+        }
+
+    # Where ONNX Runtime cannot hold the forest, the other peers would flatter us on single rows.
+    with_onnx = {name: found for name, found in engine.items() if forests.ONNX in found}
+    rows = [
+        _row("Training", "4x", forests.advantages(engine, "fit")),
+        _row("Batch prediction", "5x", forests.advantages(engine, "batch")),
+        _row("One row through `engine`", "4x", forests.advantages(with_onnx, "one_row")),
+        _row("HTTP, one row of JSON", "2x", over_http(is_single=True)),
+        _row("HTTP, 1,000 rows of JSON", "3x", over_http(is_single=False)),
+        _row(
+            "Model file, smaller than scikit-learn's",
+            "8x",
+            forests.advantages(engine, "size", [forests.REFERENCE]),
+        ),
+        _row(
+            "Training memory, less than scikit-learn's",
+            "2x",
+            forests.advantages(engine, "peak", [forests.REFERENCE]),
+        ),
+    ]
+    return markdown(["Against the fastest peer", "Goal", "Geometric mean", "Worst set", "Sets"], rows)
+
+
+if __name__ == "__main__":
+    parser = command_line(__doc__)
+    parser.add_argument("sets", nargs="*", default=list(datasets.SETS))
+    arguments = parser.parse_args()
+    engine_results = forests.measure(arguments.sets, arguments.data_dir)
+    print(forests.table(engine_results), end="\n\n", flush=True)
+    http_results = serving.measure(
+        [name for name in arguments.sets if name in serving.SETS], arguments.data_dir
+    )
+    print(serving.table(http_results), goals(engine_results, http_results), sep="\n\n")

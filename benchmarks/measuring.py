@@ -1,0 +1,64 @@
+"""Time, memory and Markdown, as all the benchmarks take them."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+Outcome = TypeVar("Outcome")
+
+
+def timed(work: Callable[[], Outcome]) -> tuple[float, Outcome]:
+    start = time.perf_counter()
+    outcome = work()
+    return time.perf_counter() - start, outcome
+
+
+def best_seconds(work: Callable[[], object], budget: float = 1.0) -> float:
+    """The least of at least two runs, and of as many as fit in `budget` seconds."""
+    times = [timed(work)[0]]
+    while len(times) < 2 or sum(times) < budget:
+        times.append(timed(work)[0])
+    return min(times)
+
+
+def _status_bytes(field: str) -> int:
+    return 1024 * int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
+
+
+def peak_bytes(work: Callable[[], Outcome]) -> tuple[int, Outcome]:
+    """How far the process's resident memory rises during `work`. Needs Linux."""
+    Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
+    before, outcome = _status_bytes("VmRSS"), work()
+    return _status_bytes("VmHWM") - before, outcome
+
+
+def in_new_process(work: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    """So that no library inherits another's memory or idle threads."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def geometric_mean(ratios: Iterable[float]) -> float:
+    return float(np.exp(np.mean(np.log(list(ratios)))))
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def figure(value: float | None) -> str:
+    """To three significant digits."""
+    return "" if value is None else f"{value:,.0f}" if value >= 999.5 else f"{value:#.3g}".rstrip(".")
+
+
+def command_line(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--data-dir", type=Path, default=Path(), help="the folder of the public CSV files")
+    return parser

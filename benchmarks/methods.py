@@ -1,0 +1,186 @@
+"""CART, the voting rules, LOESS, SHAP, intervals, tuning, and growth with the rows."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeClassifier
+
+import engine
+from benchmarks import datasets
+from benchmarks.forests import score
+from benchmarks.measuring import (
+    best_seconds,
+    command_line,
+    figure,
+    in_new_process,
+    markdown,
+    peak_bytes,
+    timed,
+)
+from engine.options import PredictOptions
+from engine.pruning import Sequence
+from engine.subtrees import Subtrees
+
+
+def cart(_: Path) -> str:
+    features, labels = datasets.dense()
+    seconds, model = timed(lambda: engine.train(features, labels, algorithm="cart", pruning="none"))
+    rows = [
+        ("scikit-learn's full tree", timed(lambda: DecisionTreeClassifier().fit(features, labels))[0]),
+        ("Weald's full tree", seconds),
+        (
+            "Its whole CCP sequence",
+            timed(lambda: Sequence(Subtrees(model.trees, 2, np.zeros(28, np.int32))))[0],
+        ),
+        (
+            "Weald's default: eleven trees, and CCP",
+            timed(lambda: engine.train(features, labels, algorithm="cart"))[0],
+        ),
+    ]
+    return markdown(["CART on 200,000 x 28", "Seconds"], [(name, figure(value)) for name, value in rows])
+
+
+def voting(folder: Path) -> str:
+    split = datasets.load("letter", folder)
+    model = engine.train(split.train_features, split.train_labels, task="classification")
+    rules = ["average", "majority", "unanimous", "threshold", "weighted", "bayesian", "rating"]
+    asked = [PredictOptions(voting=rule, threshold=0.6 if rule == "threshold" else None) for rule in rules]
+    seconds = [best_seconds(partial(model.answer, split.test_features, options), 0.3) for options in asked]
+    return markdown(
+        ["Voting on letter", *rules],
+        [["Time against `average`", *(f"{s / seconds[0]:.2f}" for s in seconds)]],
+    )
+
+
+def loess(_: Path) -> str:
+    random = np.random.default_rng(0)
+    xs = random.uniform(0, 6, (10_000, 1))
+    ys = np.sin(xs[:, 0]) + random.normal(size=len(xs))
+    seconds, model = timed(lambda: engine.train(xs, ys, algorithm="bagged_loess"))
+    rows = [
+        ("Train", figure(seconds)),
+        ("Answer 1,000 points", figure(timed(lambda: model.predict(xs[:1000]))[0])),
+    ]
+    return markdown(["100 LOESS curves on 10,000 rows", "Seconds"], rows)
+
+
+def shapley(_: Path) -> str:
+    import shap
+
+    rows = []
+    for n_rows, n_columns in (5_000, 10), (5_000, 100):
+        features, targets = make_friedman1(n_rows, n_columns, noise=1, random_state=0)
+        theirs = RandomForestRegressor(max_features=n_columns // 3, n_jobs=-1, random_state=0).fit(
+            features, targets
+        )
+        ours, asked = engine.train(features, targets), features[:20]
+        explainer, options = shap.TreeExplainer(theirs), PredictOptions(explain=True)
+        slow = best_seconds(partial(explainer.shap_values, asked, check_additivity=False))
+        quick = best_seconds(partial(ours.answer, asked, options, threads=1))
+        n_nodes = sum(tree.tree_.node_count for tree in theirs.estimators_)
+        times = [figure(seconds / len(asked) * 1e3) for seconds in (slow, quick)]
+        rows.append(
+            [
+                f"{n_rows:,} x {n_columns}",
+                f"{n_nodes:,}",
+                f"{ours.summary.n_nodes:,}",
+                *times,
+                f"{slow / quick:.1f}x",
+            ]
+        )
+    header = [
+        "SHAP on Friedman-1, one thread",
+        "shap's nodes",
+        "Weald's nodes",
+        "shap, ms a row",
+        "Weald, ms a row",
+        "Lead",
+    ]
+    return markdown(header, rows)
+
+
+def intervals(_: Path) -> str:
+    features, targets = make_friedman1(10_000, noise=1, random_state=0)
+    tables = {
+        "diamonds": (datasets.from_r("ggplot2", "diamonds"), "price"),
+        "Friedman-1": (pl.DataFrame(features).with_columns(y=targets), "y"),
+        "CPSSW8 earnings": (datasets.from_r("AER", "CPSSW8"), "earnings"),
+    }
+    rows = []
+    for name, (frame, target) in tables.items():
+        shuffled, n_test = frame.sample(fraction=1, shuffle=True, seed=0), len(frame) // 5
+        model, test = engine.train(shuffled[n_test:], target=target), shuffled[:n_test]
+        asked = PredictOptions(quantiles=[0.05, 0.25, 0.75, 0.95])
+        found, truths = model.answer(model.schema.matrix_of(test), asked).quantiles.T, test[target].to_numpy()
+        rows.append(
+            [name, *(f"{np.mean((found[at] <= truths) & (truths <= found[-1 - at])):.1%}" for at in (0, 1))]
+        )
+    return markdown(["Held-out rows covered", "90% interval", "50% interval"], rows)
+
+
+def tuning(folder: Path) -> str:
+    rows = []
+    for name in datasets.SETS:
+        split, runs = datasets.load(name, folder), []
+        given = {"task": split.task, "categorical": datasets.CATEGORICAL.get(name, [])}
+        for tune in False, True:
+            seconds, model = timed(
+                partial(engine.train, split.train_features, split.train_labels, tune=tune, **given)
+            )
+            runs.append((seconds, f"{score(split, model.predict(split.test_features)):.4f}"))
+        chosen = model.summary.tuning
+        rows.append(
+            [
+                name,
+                runs[0][1],
+                runs[1][1],
+                chosen.max_features,
+                chosen.min_samples_leaf,
+                f"{runs[1][0] / runs[0][0]:.1f}x",
+            ]
+        )
+    return markdown(
+        ["`tune` on", "Default score", "Tuned score", "`max_features`", "`min_samples_leaf`", "Time"], rows
+    )
+
+
+def _costs(n_rows: int) -> list[float]:
+    """Seconds and MB to train on `n_rows`, and then to predict as many."""
+    engine.warm_up()
+    features, labels = datasets.dense(2 * n_rows)
+    peak, (seconds, model) = peak_bytes(
+        partial(timed, partial(engine.train, features[:n_rows], labels[:n_rows]))
+    )
+    predicting_peak, (predicting, _) = peak_bytes(partial(timed, partial(model.predict, features[n_rows:])))
+    return [seconds, peak / 1e6, predicting, predicting_peak / 1e6]
+
+
+def scaling(_: Path) -> str:
+    sizes, rows = (10_000, 100_000, 1_000_000), []
+    costs = np.array([in_new_process(_costs, n_rows) for n_rows in sizes])
+    for step, n_rows in enumerate(sizes):
+        rows.append([f"{n_rows:,}", *map(figure, costs[step]), ""])
+        if step:
+            growth = (f"{ratio:.1f}x" for ratio in costs[step] / np.maximum(costs[step - 1], 1e-9))
+            rows.append(["growth", *growth, f"{10 * np.log(n_rows) / np.log(n_rows / 10):.1f}x"])
+    return markdown(
+        ["Rows of dense", "Fit, s", "Peak, MB", "Predict as many, s", "Peak, MB", "n log n"], rows
+    )
+
+
+PARTS: dict[str, Callable[[Path], str]] = {
+    part.__name__: part for part in (cart, voting, loess, shapley, intervals, tuning, scaling)
+}
+
+if __name__ == "__main__":
+    parser = command_line(__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS))
+    arguments = parser.parse_args()
+    engine.compile_all()
+    for part in arguments.parts:
+        print(PARTS[part](arguments.data_dir), end="\n\n", flush=True)
