@@ -30,7 +30,6 @@ from engine.errors import DataError
 
 Flags = NDArray[np.bool_]
 
-_BLANK = PADDING + "\x1a"  # DOS ends a file with that
 _SPARE_COLUMNS = 16  # past the header, read to tell stray delimiters from stray cells
 _LONG_LINE = 2**20
 
@@ -106,7 +105,9 @@ def _has_unnamed_row_names(text: bytes, header: Row, counts: Counts) -> bool:
     """R's write.table gives each row a quoted name, and the header no cell for it."""
     if not len(counts) or not text.startswith(b'"') or (counts != len(header) + 1).any():
         return False
-    return text.count(b'\n"') >= len(counts) and text[-2:-1] not in b",;\t|"
+    return text.count(b'\n"') >= len(counts) and not text[-3:].rstrip(b"\r\n").endswith(
+        (b",", b";", b"\t", b"|")
+    )
 
 
 def _mark_rows(frame: pl.DataFrame, counts: Counts, width: int, n_named: int) -> tuple[Flags, Flags, Flags]:
@@ -145,7 +146,13 @@ def _read_text_cells(text: bytes, delimiter: str, start: int, width: int, n_rows
 
 
 def _is_blank(cells: pl.Series) -> Flags:
-    return (cells.str.strip_chars(_BLANK) == "").fill_null(True).to_numpy()
+    # Comparing is far quicker than stripping, and clears every cell that starts with visible ASCII.
+    is_blank = ~cells.is_between(pl.lit("!"), pl.lit("~")).fill_null(False).to_numpy()
+    if is_blank.any():
+        is_blank[is_blank] = (
+            (cells.filter(is_blank).str.strip_chars(PADDING) == "").fill_null(True).to_numpy()
+        )
+    return is_blank
 
 
 def _blank_rows(columns: Sequence[pl.Series], rows: Indexes) -> Indexes:

@@ -16,12 +16,14 @@ NO_DELIMITER = "\x1f"  # for a file of one column: a character that text does no
 
 _DELIMITERS = ",;\t|"
 _HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*\r?\n')
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 _HEAD_BYTES = 2**16
 _SNIFFED_CHARACTERS = 5_000
 
 
 def unify_line_ends(text: bytes) -> bytes:
-    if b"\r" in text:
+    """Ends every line with LF or CRLF, which polars takes."""
+    if b"\r" in text and _LONE_RETURN.search(text):
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return text if text.endswith(b"\n") else text + b"\n"
 

@@ -17,7 +17,7 @@ Bits = NDArray[np.uint64]
 Counts = NDArray[np.int32]
 
 _CHUNK_BYTES = 2**19  # stays in the cache through several passes
-_QUOTE, _NEWLINE = b'"\n'
+_QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 _ONE = np.uint64(1)
 
 
@@ -38,10 +38,10 @@ def count_cells(text: bytes, delimiter: str) -> Iterator[Counts]:
             quoted = _running_parity(quotes, is_open)
             # Before the text's first byte comes its last, a line end.
             beside = [
-                text[at % len(text)] in (_QUOTE, _NEWLINE, ord(delimiter))
+                text[at % len(text)] in (_QUOTE, _NEWLINE, _RETURN, ord(delimiter))
                 for at in (start - 1, start + _CHUNK_BYTES)
             ]
-            _check_quotes(quotes, quoted, ends | quotes, *beside)
+            _check_quotes(quotes, quoted, ends | quotes | _pack(chunk == _RETURN), *beside)
             is_open = bool(quoted[-1] >> 63)
             ends &= ~quoted
             row_ends = row_ends[(ends[row_ends >> 6] >> (row_ends & 63).astype(np.uint64)) & _ONE == _ONE]

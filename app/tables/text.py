@@ -18,9 +18,11 @@ def to_utf8(body: bytes, encoding: str | None, warnings: list[str]) -> bytes:
         warnings.append(
             "The file is not UTF-8, and was read as Windows-1252. If that is wrong, set `encoding`."
         )
+    # chardet has checked all but a last character that may be cut short, so a large file is not copied.
+    if encoding is None and codec in ("utf-8", "utf-8-sig") and body[-1:].isascii():
+        return body.removeprefix(codecs.BOM_UTF8)
     try:
-        is_utf8 = codec == "utf-8" and body.isascii()  # which spares a large file two copies
-        return body if is_utf8 else body.decode(codec).lstrip("\ufeff").encode()
+        return body.decode(codec).lstrip("\ufeff").encode()
     except (UnicodeError, LookupError):
         raise DataError(f"The file is not valid {codec} text. Set `encoding`, or save it as UTF-8.") from None
 

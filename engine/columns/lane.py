@@ -25,7 +25,7 @@ from engine.columns.description import Column, Description
 _MOST_LAYOUTS = 8
 _OBJECTS = re.compile(rb"\s*\[\s*\{")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
-_Category = str | int | bool | None
+_Category = str | int | float | bool | None
 
 
 class _Codes(dict[str | None, float]):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from engine.columns.wording import quote, some
 from engine.errors import DataError
 
-# Spaces, and what prints as nothing: NUL, the zero-width space and a byte-order mark.
-PADDING = " \t\r\n\x00\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+# Spaces, and what prints as nothing: NUL, DOS's end of file, the zero-width space and a byte-order mark.
+PADDING = " \t\r\n\x00\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
 
 
 def tidy(text: str) -> str:
@@ -22,10 +22,11 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text.strip(PADDING)).casefold().split())
 
 
-def group_by_fold(names: Iterable[str]) -> dict[str, list[str]]:
+def group_by_fold(names: Iterable[str], loose: str = "") -> dict[str, list[str]]:
+    """`loose` are characters that do not count at a name's end."""
     groups = defaultdict(list)
     for name in names:
-        groups[fold(name)].append(name)
+        groups[fold(name).rstrip(loose)].append(name)
     return groups
 
 

@@ -163,7 +163,7 @@ def _note_classes(name: str, texts: list[str], style: Style) -> None:
         style.warnings.append(
             f"{quote(name)} has a single class, {quote(texts[0])}, so that is every answer."
         )
-    if alike := sorted(sorted(group) for group in group_by_fold(texts).values() if len(group) > 1):
+    if alike := sorted(sorted(group) for group in group_by_fold(texts, loose=".").values() if len(group) > 1):
         style.warnings.append(
-            f"Labels that differ only in case are separate classes, such as {some(alike[0])}."
+            f"Labels that differ only in case or a full stop are separate classes, such as {some(alike[0])}."
         )

@@ -22,6 +22,7 @@ NAN = np.nan
         ("x y\n1 a\n", "no column 'y'.*`delimiter`"),
         ("1,a\n2,b\n", "`header_row`"),
         ("x,y\n", "no rows"),
+        ("x,y\né,é".encode()[:-1], "not valid utf-8"),
         ("", "empty"),
         ("<html><table></table></html>", "HTML"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", r"\.xls"),
@@ -135,7 +136,7 @@ def test_a_ragged_row_is_never_learnt_from_or_answered(learn, encode, ragged):
 
 def test_prediction_drops_no_row_between_two_others(learn, encode):
     schema = learn("x,y\n1,a\n3,b\n").schema
-    for body in ("x,z\n1,1\n,\n3,3\n", "x\n1\n\n3\n\n"):
+    for body in ("x,z\n1,1\n,\n3,3\n", "x\n1\n\n3\n\n", "x\r\n1\r\n\r\n3\r\n\r\n"):
         assert_array_equal(encode(schema, body).matrix[:, 0], [1, NAN, 3])
 
 

@@ -53,6 +53,7 @@ def test_many_consecutive_codes_ask_for_the_task():
 def test_a_single_class_and_labels_that_differ_in_case_get_warnings():
     assert "single class" in with_labels(["a", "a"]).warnings[0]
     assert "differ only in case" in with_labels(["hid", "hId"]).warnings[0]
+    assert "'yes', 'yes.'" in with_labels(["yes", "yes."]).warnings[0]
 
 
 def test_a_label_for_each_row_is_refused():
