@@ -1,5 +1,6 @@
 """Score a forest on the rows that its trees never drew."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,12 @@ class Scores:
         """For each tree, its loss and the number of rows that it was scored on."""
         return np.column_stack([self.trees["loss"], self.trees["n_rows"]])
 
+    @property
+    def loss_by_trees(self) -> Floats:
+        """The mean loss of the first 1, 2, ... trees, or NaN while they have left no row out."""
+        counts, losses = (np.cumsum(self.trees[name]) for name in ("n_new_rows", "forest_loss_change"))
+        return np.maximum(losses, 0) / np.where(counts > 0, counts, np.nan)
+
 
 def score_out_of_bag(
     trees: Trees, left_out: Bytes, matrix: NDArray[Any], targets: Floats, n_classes: int, run: Run
@@ -53,13 +60,9 @@ def score_out_of_bag(
 
 
 def report(scores: Scores, target: Target, targets: Floats) -> OutOfBag:
-    counts, losses = (np.cumsum(scores.trees[name]) for name in ("n_new_rows", "forest_loss_change"))
-    errors = np.maximum(losses, 0) / np.maximum(counts, 1)
-    errors = errors if target.classes else np.sqrt(errors)
+    errors = scores.loss_by_trees if target.classes else np.sqrt(scores.loss_by_trees)
     return OutOfBag(
         **dict(score(target, targets[scores.covered], scores.rows["prediction"])),
         coverage=float(scores.covered.mean()),
-        error_by_trees=[
-            error if count else None for error, count in zip(errors.tolist(), counts, strict=True)
-        ],
+        error_by_trees=[None if math.isnan(error) else error for error in errors.tolist()],
     )

@@ -1,7 +1,7 @@
 """Choose `max_features` and `min_samples_leaf` by out-of-bag error.
 
-Small forests screen the candidates. The best of them and the defaults are then grown in full, and the lower
-out-of-bag error wins, so tuning never gives a forest that looks worse than the plain one.
+Small forests screen the candidates. The best of them and the defaults are then grown in full, and the defaults
+stay unless their out-of-bag error is clearly the higher.
 """
 
 import numpy as np
@@ -10,11 +10,13 @@ from engine.columns import Dataset
 from engine.fitting import Fitted, grow_forest
 from engine.kernels.workspace import Plan, Ranked
 from engine.options import TrainOptions
+from engine.out_of_bag import Scores
 from engine.results import Trial, Tuning
 from engine.run import Run
 
 _LEAF_SIZES = (1, 4, 12)
 _FEATURE_FACTORS = (1, 3)  # a forest's cost grows with `max_features`, which bounds how far to look
+_OUT_OF_BAG_SHARE = 0.37
 _SCREENING_SHARE, _LEAST_SCREENING_TREES = 0.08, 8
 
 
@@ -31,7 +33,7 @@ def tune(data: Dataset, table: Ranked, plan: Plan, options: TrainOptions, run: R
         challenger = candidates[int(np.argmin([trial.projected_loss for trial in trials]))]
         rival = grow_forest(data, table, challenger, n_trees, run.stage(0.55, 1))
         finals.append(_trial(rival, table, n_trees))
-        best = rival if finals[1].error < finals[0].error else best
+        best = rival if _is_clearly_better(rival, best) else best
     chosen = best.plan
     return best, Tuning(
         max_features=chosen.max_features, min_samples_leaf=chosen.min_samples_leaf, trials=trials + finals
@@ -45,6 +47,24 @@ def _candidates(plan: Plan, options: TrainOptions, n_features: int) -> list[Plan
     counts = sorted({min(plan.max_features * factor, n_features) for factor in factors})
     plans = [plan._replace(max_features=count, min_samples_leaf=size) for count in counts for size in sizes]
     return [candidate for candidate in plans if candidate != plan]
+
+
+def _is_clearly_better(rival: Fitted, usual: Fitted) -> bool:
+    """By more than the standard error of the difference. One seed leaves the same rows out of both."""
+    assert rival.scores is not None
+    assert usual.scores is not None
+    differences = usual.scores.rows["loss"] - rival.scores.rows["loss"]
+    if not differences.any():
+        return False
+    scale = np.abs(differences).max()
+    standard_error = (differences / scale).std() * scale / len(differences) ** 0.5
+    return bool(_expected_loss(usual.scores) - _expected_loss(rival.scores) > standard_error)
+
+
+def _expected_loss(scores: Scores) -> float:
+    """A new row gets all the votes, not only those that left it out. Loss falls roughly as 1 / votes."""
+    losses = scores.loss_by_trees
+    return float(losses[-1] - (losses[len(losses) // 2] - losses[-1]) * (1 - _OUT_OF_BAG_SHARE))
 
 
 def _trial(fitted: Fitted, table: Ranked, n_trees: int) -> Trial:
