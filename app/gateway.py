@@ -6,6 +6,7 @@ import logging
 import re
 import secrets
 import time
+import traceback
 from collections.abc import Awaitable, Callable, Sequence
 from typing import NamedTuple
 
@@ -101,5 +102,7 @@ class _Reply:
     async def fail(self, error: Exception, scope: Scope, receive: Receive) -> None:
         if not is_expected(error):
             log_failure(f"request={self.request_id.decode()}", error)
+        # The frames hold the request's table, in a cycle that would last until the next full collection.
+        traceback.clear_frames(error.__traceback__)
         if not self.status:
             await error_response(error, scope)(scope, receive, self.send)

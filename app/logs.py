@@ -16,6 +16,7 @@ class _StampEveryLine(logging.Formatter):
 
 def configure_logging(level: str) -> None:
     logger.setLevel(level.upper())
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the client is told of a broken form
     if not logger.hasHandlers():
         handler = logging.StreamHandler()
         handler.setFormatter(_StampEveryLine())

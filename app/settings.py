@@ -11,9 +11,9 @@ from app.memory import usable_memory
 from app.tables import TableLimits
 from engine.limits import Limits
 
-# A body of JSON takes about ten times its size once it is parsed.
+# Set by the worst case, JSON with very short rows, where every row and cell becomes a Python object.
 _MEMORY_PER_BODY_BYTE = 16
-_MEMORY_PER_CELL = 200
+_MEMORY_PER_CELL = 350
 _MEMORY_PER_REGISTRY_BYTE = 6
 
 
@@ -29,6 +29,7 @@ class Settings(BaseSettings, Limits, TableLimits):
     max_running_jobs: int = Field(default=2, ge=1, description="Jobs that a worker runs at once.")
     max_queued_jobs: int = Field(default=16, ge=0, description="Jobs that may wait in a worker.")
     max_registry_bytes: int = Field(default=4 * 2**30, ge=0, description="Models in a worker's memory.")
+    max_votes: int = Field(default=1_000_000, ge=1, description="Values in one request to /vote.")
     drain_seconds: int = Field(default=20, ge=0, description="How long requests may go on after SIGTERM.")
     dask_scheduler: str | None = Field(default=None, description="A Dask scheduler to grow trees on.")
     log_level: Literal["debug", "info", "warning", "error"] = Field(

@@ -12,7 +12,7 @@ from app.errors import RequestError
 from app.fields import F, from_text, merge, validate
 from app.forms import Part, is_multipart, read_parts
 from app.incoming import Incoming
-from app.tables import Upload, decompress, parse_json, read_body
+from app.tables import TableLimits, Upload, decompress, parse_json, read_body
 
 _TABLE_PARTS = ("file", "validation")
 _SMALL_BYTES = 2**14
@@ -38,9 +38,9 @@ def read_submission(incoming: Incoming, body: bytes, schema: type[F]) -> Submiss
     return Submission(_fields(incoming, schema, upload.fields, []), upload)
 
 
-def read_document(incoming: Incoming, body: bytes, schema: type[F]) -> F:
-    """A JSON body without a table, whatever its Content-Type says."""
-    return validate(schema, parse_json(decompressed(incoming, body), incoming.service.settings))
+def read_document(schema: type[F], text: bytes, limits: TableLimits) -> F:
+    """JSON without a table, whatever its Content-Type says."""
+    return validate(schema, parse_json(text, limits))
 
 
 def read_file(incoming: Incoming, body: bytes) -> bytes:

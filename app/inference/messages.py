@@ -8,13 +8,11 @@ from starlette.responses import Response
 
 from app.answers import JsonReply, encode_json
 from app.errors import RequestError
-from app.fields import validate
 from app.incoming import Incoming
 from app.inference.schemas import Datatype, InferenceRequest, ModelMetadata, OutputName, TensorMetadata
 from app.inference.tensors import read_tensors, to_binary
 from app.store.registry import Stored
-from app.submissions import decompressed
-from app.tables import parse_json
+from app.submissions import decompressed, read_document
 from engine.columns import Encoded, Schema
 from engine.results import Answer
 
@@ -25,7 +23,7 @@ def read_inference(incoming: Incoming, body: bytes) -> tuple[InferenceRequest, m
     """The request, and the bytes of its binary tensors."""
     body = decompressed(incoming, body)
     length = _json_length(incoming.header(_JSON_LENGTH.encode()), len(body))
-    request = validate(InferenceRequest, parse_json(body[:length], incoming.service.settings))
+    request = read_document(InferenceRequest, body[:length], incoming.service.settings)
     return request, memoryview(body)[length:]
 
 

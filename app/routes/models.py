@@ -22,7 +22,7 @@ from app.schemas import (
     Promotion,
 )
 from app.store.catalogue import ALIAS
-from app.submissions import read_document, read_file
+from app.submissions import decompressed, read_document, read_file
 
 router = APIRouter(tags=["Models"])
 Name = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"penguins": {"value": "penguins"}})]
@@ -113,6 +113,6 @@ def _add_model(incoming: Incoming, body: bytes, name: str | None) -> Response:
 
 
 def _promote(incoming: Incoming, body: bytes, name: str, alias: str) -> Alias:
-    number = read_document(incoming, body, Promotion).version
+    number = read_document(Promotion, decompressed(incoming, body), incoming.service.settings).version
     incoming.service.registry.catalogue.set_alias(name, alias, number)
     return Alias(name=name, alias=alias, version=number, model=f"{name}@{number}")

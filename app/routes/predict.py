@@ -13,7 +13,8 @@ from app.openapi import json_body, table_body
 from app.prediction import Question
 from app.routes.replies import preferred
 from app.schemas import PredictFields, Prediction
-from app.submissions import is_small_json, open_body, read_document, read_submission
+from app.submissions import decompressed, is_small_json, open_body, read_document, read_submission
+from engine.limits import check_limit
 from engine.options import Ballots
 
 router = APIRouter(tags=["Predict"])
@@ -52,4 +53,6 @@ def _wants_csv(accept: bytes) -> bool:
 
 
 def _count_votes(incoming: Incoming, body: bytes) -> Response:
-    return json_answer(None, engine.vote(read_document(incoming, body, Ballots), incoming.service.settings))
+    settings, body = incoming.service.settings, decompressed(incoming, body)
+    check_limit(settings, "max_votes", body.count(b","), "votes")
+    return json_answer(None, engine.vote(read_document(Ballots, body, settings), settings))

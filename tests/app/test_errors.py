@@ -119,6 +119,12 @@ def test_a_training_past_a_limit_is_refused_by_its_name(make_client, penguins_cs
     assert limit in reply.json()["detail"]
 
 
+def test_too_many_votes_are_refused_by_the_limits_name(make_client):
+    reply = make_client(max_votes=5).post("/vote", json={"ballots": [["a"] * 10]})
+
+    assert "max_votes" in reply.json()["detail"]
+
+
 def test_limits_that_nobody_set_shrink_to_the_memory_at_hand(monkeypatch):
     monkeypatch.setattr(settings, "usable_memory", lambda: 2**31)
     chosen = settings.Settings(max_registry_bytes=2**40)
