@@ -17,7 +17,7 @@ from app.tables import TableLimits, read_body
 from engine.columns import Dataset, ReadOptions, prepare
 from engine.options import ColumnOptions
 
-REPEATS = 3
+REPEATS = 7
 
 
 def mixed_table(n_rows: int) -> pl.DataFrame:

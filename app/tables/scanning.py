@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 Bits = NDArray[np.uint64]
 Counts = NDArray[np.int32]
 
-_CHUNK_BYTES = 2**19  # stays in the cache through several passes
+_CHUNK_BYTES = 2**20  # stays in the cache through several passes
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 _ONE = np.uint64(1)
 
