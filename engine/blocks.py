@@ -12,13 +12,14 @@ from engine.threads import all_cores, map_in_order
 Outcome = TypeVar("Outcome")
 # Every tree passes over a whole block, which should stay in the last-level cache meanwhile.
 _CELLS_PER_BLOCK = 2**19
+_FLOAT64 = np.dtype(np.float64)
 
 
 def for_kernels(matrix: NDArray[Any]) -> Floats:
     """The one layout that kernels are compiled for: float64, by row, aligned and writeable."""
     return (
         matrix
-        if matrix.flags.carray and matrix.dtype == np.float64
+        if matrix.flags.carray and matrix.dtype is _FLOAT64
         else np.array(matrix, np.float64, order="C")
     )
 

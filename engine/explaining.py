@@ -1,8 +1,10 @@
 """Share each prediction out among the columns, by TreeSHAP."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.blocks import map_blocks
 from engine.columns import Schema
@@ -14,10 +16,10 @@ from engine.subtrees import outline_of
 
 
 def explain(
-    trees: Trees, schema: Schema, matrix: Floats, outcomes: Floats, threads: int | None
+    trees: Trees, schema: Schema, matrix: Floats, outcomes: NDArray[Any], threads: int | None
 ) -> list[Explanation]:
     """Explain each row's number, or the share of its predicted class."""
-    labels = np.full(len(matrix), -1) if schema.target.classes is None else outcomes.astype(np.int64)
+    labels = np.full(len(matrix), -1) if schema.target.classes is None else outcomes
     columns = np.array([feature.column for feature in schema.features])
     values = np.zeros((len(matrix), len(schema.columns)))
     bases = np.zeros(len(matrix))

@@ -1,8 +1,11 @@
 """A trained forest. A single CART tree is a forest of one."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine import voting
 from engine.blocks import for_kernels, map_blocks
@@ -17,6 +20,7 @@ from engine.model import Model
 from engine.options import PredictOptions
 from engine.results import Answer, Summary
 
+Counter = Callable[[Floats, Floats, NDArray[Any]], None]  # from a matrix, fills its tallies and outcomes
 _WALKS_WORTH_THREADS = 30_000
 _MICROSECONDS_PER_WALK, _MICROSECONDS_PER_EXPLAINED_NODE = 0.015, 0.01
 
@@ -33,37 +37,42 @@ class Forest(Model):
     def __init__(self, schema: Schema, summary: Summary, trees: Trees, experience: Experience) -> None:
         super().__init__(schema, summary)
         self.trees, self.experience = trees, experience
-        self._equal_weights = np.ones(trees.n_trees)
         self._tally_size = len(self.classes) if self.classes else NUMBERS_TALLY_SIZE
+        self._outcome = np.dtype(np.int64 if self.classes else np.float64)
         self._rows_worth_threads = _WALKS_WORTH_THREADS // trees.n_trees
+        self._averaging = self._counter(SHARES if self.classes else NUMBERS, np.ones(trees.n_trees))
 
-    def average(self, matrix: Floats, threads: int | None) -> tuple[Floats, Floats]:
-        return self._tally(matrix, SHARES if self.classes else NUMBERS, self._equal_weights, threads)
+    def _counter(self, vote: int, tree_weights: Floats) -> Counter:
+        nodes, roots, _, sets, mixtures = self.trees
+        return partial(tally_votes, nodes, roots, sets, mixtures, vote, tree_weights)
 
-    def _tally(
-        self, matrix: Floats, vote: int, weights: Floats, threads: int | None
-    ) -> tuple[Floats, Floats]:
-        n_rows, (nodes, roots, _, sets, mixtures) = len(matrix), self.trees
-        outcomes, tallies = np.empty(n_rows), np.empty((n_rows, self._tally_size))
+    def average(
+        self, matrix: Floats, threads: int | None, counter: Counter | None = None
+    ) -> tuple[NDArray[Any], Floats]:
+        n_rows, count = len(matrix), counter or self._averaging
+        outcomes, tallies = np.empty(n_rows, self._outcome), np.empty((n_rows, self._tally_size))
         if n_rows <= self._rows_worth_threads:
-            tally_votes(nodes, roots, sets, mixtures, for_kernels(matrix), vote, weights, tallies, outcomes)
-            return outcomes, tallies
-
-        def tally_block(rows: slice) -> None:
-            cells = for_kernels(matrix[rows])
-            tally_votes(nodes, roots, sets, mixtures, cells, vote, weights, tallies[rows], outcomes[rows])
-
-        list(map_blocks(tally_block, n_rows, matrix.shape[1] + self._tally_size, threads))
+            count(for_kernels(matrix), tallies, outcomes)
+        else:
+            self._count_in_blocks(count, matrix, tallies, outcomes, threads)
         return outcomes, tallies
+
+    def _count_in_blocks(
+        self, count: Counter, matrix: Floats, tallies: Floats, outcomes: NDArray[Any], threads: int | None
+    ) -> None:
+        def count_block(rows: slice) -> None:
+            count(for_kernels(matrix[rows]), tallies[rows], outcomes[rows])
+
+        list(map_blocks(count_block, len(matrix), matrix.shape[1] + self._tally_size, threads))
 
     def _answer(self, matrix: Floats, options: PredictOptions, limits: Limits, threads: int | None) -> Answer:
         if options.explain:
             steps = len(matrix) * len(self.trees.nodes)
             check_limit(limits, "max_explain_steps", steps, "steps to explain (rows times nodes)")
-        if options.voting == "average":
-            outcomes, tallies = self.average(matrix, threads)
-        else:
-            outcomes, tallies = self._tally(matrix, LEADERS, self._voter_weights(options), threads)
+        counter = (
+            None if options.voting == "average" else self._counter(LEADERS, self._voter_weights(options))
+        )
+        outcomes, tallies = self.average(matrix, threads, counter)
 
         if self.classes is None:
             answer = Answer(outcomes.tolist())
@@ -83,7 +92,7 @@ class Forest(Model):
 
     def _voter_weights(self, options: PredictOptions) -> Floats:
         if options.voting not in ("weighted", "bayesian"):
-            return self._equal_weights
+            return np.ones(self.trees.n_trees)
         if self.experience.records is None:
             raise OptionError(
                 f"The voting rule {options.voting!r} weighs trees by their out-of-bag record, "

@@ -28,7 +28,7 @@ class Model(ABC):
     def predict(self, features: Any, threads: int | None = None) -> NDArray[Any]:
         """Labels or numbers, for a 2-D numpy array or a polars DataFrame."""
         outcomes, _ = self.average(self.schema.matrix_of(features), threads)
-        return outcomes if self.classes is None else self.labels[outcomes.astype(np.intp)]
+        return outcomes if self.classes is None else self.labels[outcomes]
 
     def predict_proba(self, features: Any, threads: int | None = None) -> Floats:
         """Rows x `classes`."""
@@ -71,7 +71,7 @@ class Model(ABC):
         return self._array_bytes() + 5 * len(self.summary.model_dump_json() + self.schema.model_dump_json())
 
     @abstractmethod
-    def average(self, matrix: Floats, threads: int | None) -> tuple[Floats, Floats]:
+    def average(self, matrix: Floats, threads: int | None) -> tuple[NDArray[Any], Floats]:
         """Each row's number or class index, and for classes their shares."""
 
     @abstractmethod

@@ -8,19 +8,19 @@ from engine.columns.categories import written
 from engine.columns.description import label_order
 from engine.errors import OptionError
 from engine.kernels.tally import settle_votes
-from engine.kernels.trees import Floats
+from engine.kernels.trees import Floats, Int64s
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.options import Ballots, Label, Voting, VotingOptions
 from engine.results import Answer
 
 
-def decide(winners: Floats, shares: Floats, classes: list[Label], options: VotingOptions) -> Answer:
+def decide(winners: Int64s, shares: Floats, classes: list[Label], options: VotingOptions) -> Answer:
     """Name the winners, unless the rule asks for a larger share than they have."""
     needed = 1.0 if options.voting == "unanimous" else options.threshold
     if needed is not None:
         winners = np.where(shares.max(axis=1) >= needed, winners, -1)
     choices = [*classes, None]
-    return Answer([choices[int(winner)] for winner in winners.tolist()], classes, shares)
+    return Answer([choices[winner] for winner in winners.tolist()], classes, shares)
 
 
 def bayesian_weights(n_right: Floats, n_rows: Floats, n_classes: int) -> Floats:
@@ -88,7 +88,7 @@ def vote(ballots: Ballots, limits: Limits = DEFAULT_LIMITS) -> Answer:
     if ballots.voting == "bayesian":
         has_votes = np.bincount(items, minlength=len(tallies)) > 0
         tallies = np.exp(tallies - tallies.max(axis=1, keepdims=True)) * has_votes[:, None]
-    winners = np.empty(len(tallies))
+    winners = np.empty(len(tallies), np.int64)
     settle_votes(tallies, winners)
     return decide(winners, tallies, classes, ballots)
 
@@ -127,7 +127,7 @@ def _ballot_weights(ballots: Ballots, n_classes: int) -> Floats:
     return np.ones(max(map(len, ballots.ballots))) if ballots.weights is None else np.array(ballots.weights)
 
 
-def _rate_ballots(items: np.typing.NDArray[np.int64], values: Floats, ballots: Ballots) -> Answer:
+def _rate_ballots(items: Int64s, values: Floats, ballots: Ballots) -> Answer:
     if ballots.prior_mean is None and not len(values):
         raise OptionError("The ballots hold no votes, so a rating needs 'prior_mean'.")
     n_votes = np.bincount(items, minlength=len(ballots.ballots)).astype(np.float64)

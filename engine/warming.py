@@ -28,6 +28,7 @@ def warm_up() -> None:
     """What training a forest, storing it and predicting need."""
     model, rows = _train(n_trees=2)
     load_model(dump_model(model)).predict(rows)
+    _train(n_trees=2, task="regression")[0].predict(rows)
     for cell in np.uint16, np.uint32:
         ranks.transpose(np.zeros((1, 1), cell), 0, np.zeros((1, 1), cell))
 

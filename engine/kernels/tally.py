@@ -1,11 +1,15 @@
 """Add up the trees' votes for rows. Each row's votes are added in the trees' order, whatever the batch."""
 
-import numpy as np
+from typing import Any, NamedTuple
 
-from engine.kernels.compiler import kernel, step
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.kernels.compiler import kernel, step, subroutine
 from engine.kernels.lanes import WIDTH, add_to, peek, poke, positions, repeat, scratch, store
+from engine.kernels.sifting import TILE_CELLS, TILE_ROWS, are_small, fill_tile, sift
 from engine.kernels.trees import Floats, Int32s, Int64s, Records, add_shares, leading_class
-from engine.kernels.walk import MOST_WALKERS, ROOM, plan_preload, walk
+from engine.kernels.walk import MOST_WALKERS, ROOM, Preload, plan_preload, walk
 
 NUMBERS, SHARES, LEADERS = range(3)  # what a tree's vote is
 # A row's tally of numbers. Sums are of distances from the first vote, so trees that agree give it exactly.
@@ -14,26 +18,65 @@ VARIANCE = SUM_OF_SQUARES  # takes its place once all have voted
 _TIE = 1 - 1e-12  # sums of the same shares in another order can differ this much
 
 
+class Count(NamedTuple):
+    """How to count the votes, and where."""
+
+    mixtures: Floats
+    vote: int
+    tree_weights: Floats
+    tallies: Floats  # rows x classes, or rows x NUMBERS_TALLY_SIZE
+
+
 @kernel
 def tally_votes(
     nodes: Records,
     roots: Int64s,
     sets: Int32s,
     mixtures: Floats,
-    matrix: Floats,
     vote: int,
     tree_weights: Floats,
+    matrix: Floats,
     tallies: Floats,
-    outcomes: Floats,
+    outcomes: NDArray[Any],
 ) -> None:
     """Fill `tallies`, and set each row's outcome: its mean vote, or the index of its winning class.
 
     The trees come as plain arrays, since numba takes longer over a tuple than over one row's walk.
     """
+    tallies.fill(0.0)
+    count = Count(mixtures, vote, tree_weights, tallies)
+    if len(matrix) < WIDTH:
+        _tally_row_by_row(nodes, roots, sets, matrix, count)
+    elif len(sets) == 0 and are_small(roots, matrix.shape[1]):
+        _tally_small_trees(nodes, roots, matrix, count)
+    else:
+        _tally_tree_by_tree(nodes, roots, sets, matrix, count)
+    for row in range(len(matrix)):
+        if vote == NUMBERS:
+            outcomes[row], tallies[row, VARIANCE] = mean_vote(tallies[row], 0), variance_of(tallies[row])
+        else:
+            outcomes[row] = _settle(tallies[row])
+
+
+@subroutine
+def _tally_row_by_row(nodes: Records, roots: Int64s, sets: Int32s, matrix: Floats, count: Count) -> None:
+    places, origins = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0))
+    for row in range(len(matrix)):
+        for first_tree in range(0, len(roots) - 1, MOST_WALKERS):
+            n_trees = min(MOST_WALKERS, len(roots) - 1 - first_tree)
+            for walker in range(n_trees):
+                places[walker], origins[walker] = peek(roots, first_tree + walker), 0
+            walk(nodes, sets, matrix[row], places[:n_trees], origins, Preload(0, 0, 0))
+            for walker in range(n_trees):
+                weight = peek(count.tree_weights, first_tree + walker)
+                _count(nodes[np.uint32(places[walker])].value, weight, row * count.tallies.shape[1], count)
+
+
+@subroutine
+def _tally_tree_by_tree(nodes: Records, roots: Int64s, sets: Int32s, matrix: Floats, count: Count) -> None:
     (n_rows, n_features), n_trees = matrix.shape, len(roots) - 1
     places, origins = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0))
-    tallies.fill(0.0)
-    trees_at_once = max(1, MOST_WALKERS // max(n_rows, 1))
+    trees_at_once = max(1, MOST_WALKERS // n_rows)
     for first_tree in range(0, n_trees, trees_at_once):
         stop_tree = min(first_tree + trees_at_once, n_trees)
         next_stop = roots[min(stop_tree + trees_at_once, n_trees)]
@@ -43,15 +86,7 @@ def tally_votes(
             n_walkers = _line_up(roots[first_tree:stop_tree], size, n_features, places, origins)
             preload = walk(nodes, sets, matrix[first_row], places[:n_walkers], origins, preload)
             for tree in range(first_tree, stop_tree):
-                leaves = places[(tree - first_tree) * size :][:size]
-                _count(
-                    nodes, mixtures, leaves, vote, tree_weights[tree], tallies[first_row], tallies.shape[1]
-                )
-    for row in range(n_rows):
-        if vote == NUMBERS:
-            outcomes[row], tallies[row, VARIANCE] = mean_vote(tallies[row], 0), variance_of(tallies[row])
-        else:
-            outcomes[row] = _settle(tallies[row])
+                _count_rows(nodes, places[(tree - first_tree) * size :][:size], tree, first_row, count)
 
 
 @step
@@ -63,18 +98,32 @@ def _line_up(roots: Int64s, n_rows: int, n_features: int, places: Int32s, origin
     return len(roots) * n_rows
 
 
+@subroutine
+def _tally_small_trees(nodes: Records, roots: Int64s, matrix: Floats, count: Count) -> None:
+    tile, leaves = scratch(TILE_CELLS, 0.0), scratch(TILE_ROWS, np.int32(0))
+    for first_row in range(0, len(matrix), TILE_ROWS):
+        rows = matrix[first_row : first_row + TILE_ROWS]
+        fill_tile(rows, tile)
+        for tree in range(len(roots) - 1):
+            sift(nodes, roots[tree], roots[tree + 1], tile, leaves)
+            _count_rows(nodes, leaves[: len(rows)], tree, first_row, count)
+
+
 @step
-def _count(
-    nodes: Records, mixtures: Floats, leaves: Int32s, vote: int, weight: float, tallies: Floats, width: int
-) -> None:
+def _count_rows(nodes: Records, leaves: Int32s, tree: int, first_row: int, count: Count) -> None:
+    weight, width = peek(count.tree_weights, tree), count.tallies.shape[1]
     for row in range(len(leaves)):
-        value = nodes[np.uint32(leaves[row])].value
-        if vote == NUMBERS:
-            add_number(value, tallies, row * width)
-        elif vote == SHARES:
-            add_shares(value, mixtures, weight, tallies, row * width)
-        else:
-            add_to(tallies, row * width + leading_class(value, mixtures), weight)
+        _count(nodes[np.uint32(leaves[row])].value, weight, (first_row + row) * width, count)
+
+
+@step
+def _count(leaf_value: float, weight: float, origin: int, count: Count) -> None:
+    if count.vote == NUMBERS:
+        add_number(leaf_value, count.tallies, origin)
+    elif leaf_value >= 0 or count.vote == SHARES:
+        add_shares(leaf_value, count.mixtures, weight, count.tallies, origin)
+    else:
+        add_to(count.tallies, origin + leading_class(leaf_value, count.mixtures), weight)
 
 
 @step
@@ -114,7 +163,7 @@ def _settle(tally: Floats) -> int:
 
 
 @kernel
-def settle_votes(tallies: Floats, winners: Floats) -> None:
+def settle_votes(tallies: Floats, winners: Int64s) -> None:
     """What `tally_votes` does last, for tallies that were made elsewhere."""
     for row in range(len(tallies)):
         winners[row] = _settle(tallies[row])

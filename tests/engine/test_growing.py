@@ -81,9 +81,12 @@ def test_predictions_are_the_average_of_the_printed_trees(n_classes, n_levels, n
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
-def test_a_row_gets_the_same_bits_alone_and_in_any_batch(n_classes):
+@pytest.mark.parametrize(
+    "shape", [{}, {"max_depth": 4, "ignore": ["kind"], "categorical": []}], ids=["walked", "sifted"]
+)
+def test_a_row_gets_the_same_bits_alone_and_in_any_batch(n_classes, shape):
     frame, labels, options = naive.random_table(0, 3000, n_classes)
-    model = engine.train(frame, labels, min_samples_leaf=3, **options)
+    model = engine.train(frame, labels, min_samples_leaf=3, **options | shape)
     predict = model.predict_proba if n_classes else model.predict
 
     whole = predict(frame)

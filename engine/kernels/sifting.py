@@ -1,0 +1,53 @@
+"""Find rows' leaves in a small tree by putting every split to every row.
+
+That is more tests than a walk makes, but each reads WIDTH neighbouring cells and none has to gather.
+"""
+
+import numpy as np
+
+from engine.kernels.compiler import step
+from engine.kernels.lanes import WIDTH, load, poke, repeat, scratch, store, where
+from engine.kernels.trees import LEAF, MISSING_RIGHT, Floats, Int32s, Int64s, Records
+
+TILE_ROWS, _MOST_FEATURES = 4 * WIDTH, 128
+TILE_CELLS = TILE_ROWS * _MOST_FEATURES
+_MOST_NODES = 200  # in the average tree
+
+
+@step
+def are_small(roots: Int64s, n_features: int) -> bool:
+    """Whether sifting, with its copy of the rows, beats walking."""
+    return bool(
+        roots[-1] <= _MOST_NODES * (len(roots) - 1) and n_features <= min(roots[-1] // 8, _MOST_FEATURES)
+    )
+
+
+@step
+def fill_tile(rows: Floats, tile: Floats) -> None:
+    """Lay the rows out by feature, TILE_ROWS cells for each."""
+    for row in range(len(rows)):
+        for feature in range(rows.shape[1]):
+            poke(tile, feature * TILE_ROWS + row, rows[row, feature])
+
+
+@step
+def sift(nodes: Records, root: int, stop: int, tile: Floats, leaves: Int32s) -> None:
+    """Find the leaves of the tile's rows. The tree has no categorical split."""
+    places = scratch(TILE_ROWS, np.int32(0))  # of a fixed size, so that it stays in registers
+    for at in range(0, TILE_ROWS, WIDTH):
+        store(places, at, repeat(np.int32(root)))
+    for index in range(root, stop):
+        node = nodes[np.uint32(index)]
+        if node.kind == LEAF:
+            continue
+        left = repeat(np.int32(index + node.step))
+        for at in range(0, TILE_ROWS, WIDTH):
+            cells = load(tile, node.feature * TILE_ROWS + at)
+            # NaN fails both tests, so the choice of test decides its side.
+            if node.kind == MISSING_RIGHT:
+                children = where(cells <= node.value, left, left + 1)
+            else:
+                children = where(cells > node.value, left + 1, left)
+            store(places, at, where(load(places, at) == index, children, load(places, at)))
+    for at in range(0, TILE_ROWS, WIDTH):
+        store(leaves, at, load(places, at))
