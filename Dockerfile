@@ -8,7 +8,7 @@ WORKDIR /build
 COPY ${REQUIREMENTS} pins.txt
 RUN pip install --no-deps --requirement pins.txt
 
-COPY pyproject.toml README.md ./
+COPY pyproject.toml ./
 COPY app app
 COPY engine engine
 RUN pip install --no-deps . \

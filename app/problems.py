@@ -1,6 +1,7 @@
 """Every error as an answer: RFC 9457 problem+json, or under /v2 that protocol's own shape."""
 
 import json
+import re
 from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
@@ -18,6 +19,8 @@ from engine.results import optional
 
 PROBLEM_JSON = "application/problem+json"
 _MAX_DETAIL = 2_000
+# In pydantic's path to a fault, the members of a union appear under the names of their types.
+_TYPE_NAME = re.compile(r"[\w-]+\[.*|(constrained-)?(bool|int|float|str)")
 # Any other error of ours is the client's to mend: 422.
 _STATUSES: dict[type[WealdError], int] = {
     errors.UnauthorizedError: 401,
@@ -85,8 +88,7 @@ def invalid_fields(faults: Sequence[Any]) -> errors.RequestError:
 
 
 def _describe(fault: Any) -> str:
-    # The members of a union appear in the path under the names of their types.
-    steps = [str(step)[:80] for step in fault["loc"] if "[" not in str(step)]
+    steps = [str(step)[:80] for step in fault["loc"] if not _TYPE_NAME.fullmatch(str(step))]
     message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
     return f"Field {'.'.join(steps)!r}: {message}." if steps else f"{message}."
 

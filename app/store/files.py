@@ -1,11 +1,14 @@
 """Each version's immutable file, and beside it the file of its sampled training rows."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from app.errors import StorageError
 from app.store.catalogue import Saved
 from engine.errors import ModelFileError
+
+_RESERVE_BYTES = 2**18
 
 
 class ModelFiles:
@@ -13,7 +16,7 @@ class ModelFiles:
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
-        self._folder = folder
+        self._folder, self._reserve = folder, folder.with_name("reserve")
 
     def write(self, file: str, model: bytes, sample: bytes | None) -> Saved:
         """The bytes are on the disk when this returns."""
@@ -37,6 +40,14 @@ class ModelFiles:
     def delete(self, file: str) -> None:
         self._model_path(file).unlink(missing_ok=True)
         self._sample_path(file).unlink(missing_ok=True)
+
+    def hold_reserve(self) -> None:
+        """Keep a little of the disk back, since the catalogue needs room even to record a deletion."""
+        with suppress(OSError), self._reserve.open("ab") as reserve:
+            reserve.write(bytes(max(0, _RESERVE_BYTES - reserve.tell())))
+
+    def release_reserve(self) -> None:
+        self._reserve.unlink(missing_ok=True)
 
     def _model_path(self, file: str) -> Path:
         return self._folder / f"{file}.safetensors"

@@ -72,7 +72,12 @@ class Registry:
             return content
 
     def delete(self, reference: str, *, every_version: bool) -> None:
-        self._discard(self.catalogue.remove(reference, every_version=every_version))
+        try:
+            files = self.catalogue.remove(reference, every_version=every_version)
+        except StorageError:
+            self._files.release_reserve()
+            files = self.catalogue.remove(reference, every_version=every_version)
+        self._discard(files)
         self._cache.keep_only(self.catalogue.file_sizes)
 
     def tidy(self, is_alive: Callable[[str], bool]) -> None:
@@ -80,6 +85,7 @@ class Registry:
         self._cache.keep_only(self.catalogue.file_sizes)
         if abandoned := self.catalogue.abandoned_files(is_alive):
             self._discard(abandoned)
+        self._files.hold_reserve()
 
     def _load(self, version: Version) -> engine.Model:
         with self._loading, self._reading(version):

@@ -11,6 +11,8 @@ import psutil
 import pytest
 
 from app import cli
+from app.settings import Settings
+from benchmarks.processes import ROOT
 from benchmarks.serving.crashes import survive_crashes
 from tests.app.helpers import ASYNC, ask, job_in, long_training, metric, train_constant
 
@@ -116,3 +118,9 @@ def test_listening_beyond_loopback_makes_a_key_and_prints_it(host, makes_key, tm
 
     key = os.environ.get("WEALD_API_KEY")
     assert (key is not None) == makes_key == (f"WEALD_API_KEY={key}" in capsys.readouterr().err)
+
+
+def test_every_setting_is_in_the_manual():
+    manual = (ROOT / "docs" / "deployment.md").read_text()
+
+    assert [name for name in Settings.model_fields if f"`{name}`" not in manual] == []

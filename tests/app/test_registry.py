@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 
 from app.errors import StorageError
-from app.store.database import FORMAT_VERSION
+from app.store.database import FORMAT_VERSION, Database
+from app.store.files import ModelFiles
 from tests.app.helpers import PENGUIN, ask, metric, train_constant
 
 
@@ -142,6 +143,22 @@ def test_a_full_disk_refuses_the_new_model_and_leaves_nothing_of_it(client, fold
     assert "No space left" in reply.json()["detail"]
     assert set(folder.iterdir()) == before
     assert ask(client, "m").json()["model"] == "m@1"
+
+
+def test_a_version_can_be_deleted_when_only_the_reserve_is_left(client, folder, monkeypatch):
+    write = Database.write
+
+    def write_if_there_is_room(database):
+        if folder.with_name("reserve").exists():
+            raise StorageError("full")
+        return write(database)
+
+    train_constant(client, "m", "one")
+    monkeypatch.setattr(ModelFiles, "hold_reserve", lambda _: None)
+    monkeypatch.setattr(Database, "write", write_if_there_is_room)
+
+    assert client.put("/models/m/aliases/live", json={"version": 1}).status_code == 507
+    assert client.delete("/models/m").status_code == 204
 
 
 def test_a_catalogue_from_a_later_release_is_not_touched(make_client, tmp_path):
