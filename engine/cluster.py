@@ -1,6 +1,6 @@
 """Grow trees on a Dask cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ def _grow(source: Grower, indexes: range) -> _Parcel:
     return _Parcel(source.grow(indexes, Cancellation()))
 
 
-def grow_on_cluster(source: Grower, batches: list[range], run: Run) -> Iterator[Batch]:
+def grow_on_cluster(source: Grower, batches: list[range], run: Run) -> Generator[Batch]:
     """The batches in order. Dask gives a lost worker's batches to the others; leaving cancels the rest."""
     try:
         with Client(run.scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False) as client:  # type: ignore[no-untyped-call]

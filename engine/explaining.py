@@ -8,11 +8,14 @@ from numpy.typing import NDArray
 
 from engine.blocks import map_blocks
 from engine.columns import Schema
+from engine.errors import LimitError
 from engine.kernels.lanes import WIDTH
 from engine.kernels.shapley import STEP, Path, Quadrature, add_shapley_values
 from engine.kernels.trees import Floats, Int64s, Trees
 from engine.results import Explanation
 from engine.subtrees import outline_of
+
+_MOST_COLUMNS_ON_A_PATH = 2_048  # finding the quadrature's points takes cubic time
 
 
 def explain(
@@ -44,7 +47,10 @@ def _add_tree(
     steps, credits = np.zeros(depth + 1, STEP), np.zeros(n_columns * WIDTH)
     path = Path(steps, products, inverse_factors, sums, np.zeros(n_columns, np.int64), credits)
     # n points are exact for a path with up to 2n distinct columns.
-    rule = _gauss_legendre(WIDTH * max(1, -(-min(depth, n_columns) // (2 * WIDTH))))
+    longest = min(depth, n_columns)
+    if longest > _MOST_COLUMNS_ON_A_PATH:
+        raise LimitError(f"'explain' takes trees with up to {_MOST_COLUMNS_ON_A_PATH:,} levels or columns.")
+    rule = _gauss_legendre(WIDTH * max(1, -(-longest // (2 * WIDTH))))
     add_shapley_values(tree, outline.weights, columns, matrix, labels, rule, path, values, bases)
 
 

@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from engine.columns import Schema
 from engine.errors import ModelFileError
 from engine.forest import Forest
+from engine.limits import Limits, check_limit
 from engine.loess import BaggedLoess
 from engine.model import Model
 from engine.options import TrainOptions
@@ -42,7 +43,8 @@ def dump_model(model: Model) -> bytes:
     return _dump("model", {name: _narrow(array) for name, array in arrays.items()}, texts)
 
 
-def load_model(content: bytes) -> Model:
+def load_model(content: bytes, limits: Limits | None = None) -> Model:
+    """With `limits`, also refuses a model that training under them could not have made."""
     arrays, texts = _load("model", content)
     try:
         schema = Schema.model_validate_json(texts.get("schema", ""))
@@ -53,6 +55,11 @@ def load_model(content: bytes) -> Model:
             f"The model file's header is not sound: {error.errors()[0]['msg']:.200}"
         ) from None
     _check_summary(summary, schema)
+    if limits is not None:
+        check_limit(limits, "max_columns", len(schema.layout), "columns")
+        check_limit(limits, "max_classes", len(schema.target.classes or ()), "classes")
+        n_trees = max(np.size(arrays.get("roots", ())) - 1, *np.shape(arrays.get("counts", ()))[:1], 1)
+        check_limit(limits, "max_trees", n_trees, "trees or curves")
     return (unpack_loess if summary.algorithm == "bagged_loess" else unpack_forest)(schema, summary, arrays)
 
 

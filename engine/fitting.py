@@ -1,6 +1,8 @@
 """Grow a forest from a ranked table, and score it out of bag."""
 
-from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from engine.columns import Dataset
@@ -23,12 +25,12 @@ def grow_forest(
     # A single tree spends most of its time on the cross-validation that prunes it.
     growth_share = 0.9 if plan.n_draws or n_trees > 1 else 0.1
 
-    def batches() -> Iterator[Batch]:
-        for batch in grow_batches(table, plan, n_trees, run.stage(0, growth_share)):
-            yield from [batch] if pruner is None else pruner.prune(batch, plan, run.stage(growth_share, 1))
+    def prune(batch: Batch) -> list[Batch]:
+        return [batch] if pruner is None else pruner.prune(batch, plan, run.stage(growth_share, 1))
 
-    shape = data.matrix.shape
-    grown = join_batches(batches(), n_trees, shape[1], lambda n_leaves: check_memory(shape, n_leaves, run))
+    with closing(grow_batches(table, plan, n_trees, run.stage(0, growth_share))) as batches:
+        check = partial(check_memory, data.matrix.shape, run)
+        grown = join_batches(chain.from_iterable(map(prune, batches)), n_trees, len(table.features), check)
     if not plan.n_draws:
         return Fitted(plan, grown, None)
     scores = score_out_of_bag(grown.trees, grown.left_out, data.matrix, table.targets, table.n_classes, run)

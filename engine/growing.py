@@ -1,6 +1,7 @@
 """Grow trees in batches, on threads or a cluster, and lay them end to end."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -78,7 +79,7 @@ class Grower:
         return grower.Nursery(trees, np.zeros(3, np.int64), left_out, np.empty(2 * n_rows))
 
 
-def grow_batches(table: Ranked, plan: Plan, n_trees: int, run: Run) -> Iterator[Batch]:
+def grow_batches(table: Ranked, plan: Plan, n_trees: int, run: Run) -> Generator[Batch]:
     """The trees in order. Batches depend on the table alone, so sums over them are the same everywhere."""
     size = max(1, min(_ROWS_PER_BATCH // len(table.rows), 25))
     batches = [range(first, min(first + size, n_trees)) for first in range(0, n_trees, size)]
@@ -89,9 +90,10 @@ def grow_batches(table: Ranked, plan: Plan, n_trees: int, run: Run) -> Iterator[
         from engine.cluster import grow_on_cluster  # needs the `cluster` extra
 
         grown = grow_on_cluster(source, batches, run)
-    for indexes, batch in zip(batches, grown, strict=True):
-        run.report(indexes.stop / n_trees)
-        yield batch
+    with closing(grown):  # or an error's traceback would keep the other threads or machines at work
+        for indexes, batch in zip(batches, grown, strict=True):
+            run.report(indexes.stop / n_trees)
+            yield batch
 
 
 class _Pile:
@@ -139,7 +141,7 @@ def with_spare_words(sets: NDArray[Any]) -> NDArray[np.int32]:
     return np.concatenate([sets, np.zeros(WIDTH, np.int32)], dtype=np.int32)[: len(sets)]
 
 
-def check_memory(shape: tuple[int, ...], n_leaves: int, run: Run) -> None:
+def check_memory(shape: tuple[int, ...], run: Run, n_leaves: int) -> None:
     """Refuse a run whose table, ranks, workspaces and trees would not fit within the limit."""
     n_rows, n_features = shape
     table_bytes = n_rows * (n_features * 24 + _WORKSPACE_BYTES_PER_ROW * run.n_threads)

@@ -54,7 +54,9 @@ class Model(ABC):
         check_limit(limits, "max_answer_cells", len(matrix) * width, "numbers in the answer")
         return self._answer(matrix, options, limits, threads)
 
-    def evaluate(self, data: Dataset) -> Metrics:
+    def evaluate(self, data: Dataset, limits: Limits = DEFAULT_LIMITS) -> Metrics:
+        n_shares = len(data.matrix) * len(self.classes or ())
+        check_limit(limits, "max_answer_cells", n_shares, "probabilities")
         outcomes, shares = self.average(np.asarray(data.matrix, np.float64), None)
         return score(self.schema.target, data.targets, outcomes, shares)
 

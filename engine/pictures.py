@@ -3,10 +3,10 @@
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from engine.results import TreeNode, TreeView
-from engine.views import describe_outcome
+from engine.views import describe_outcome, on_one_line
 
-_BOX_WIDTH, _BOX_HEIGHT, _COLUMN_PITCH, _ROW_PITCH, _MARGIN = 232, 46, 280, 56, 8
-_MOST_CHARACTERS = 32
+_BOX_WIDTH, _BOX_HEIGHT, _COLUMN_PITCH, _ROW_PITCH, _MARGIN = 300, 60, 348, 68, 8
+_LINE_PITCH, _MOST_CHARACTERS = 16, 38
 _INK, _FAINT_INK, _LINE, _SPLIT_FILL, _LEAF_FILL = "#1c2620", "#5b6a61", "#a9b8ae", "#ffffff", "#e6f2ea"
 
 
@@ -59,16 +59,19 @@ def _draw_branch(
 
 def _draw_box(picture: Element, node: TreeNode, corner: tuple[float, float]) -> None:
     prediction, support = describe_outcome(node)
-    heading, detail = (prediction, support) if node.rule is None else (node.rule, f"{prediction}, {support}")
+    if node.rule is None or node.column is None:
+        lines, fill = [prediction, support], _SPLIT_FILL if node.cut else _LEAF_FILL
+    else:
+        # The test has a line of its own, so that a long name never cuts a threshold short.
+        name = on_one_line(node.column)
+        lines, fill = [name, node.rule[len(name) + 1 :], f"{prediction}, {support}"], _SPLIT_FILL
     box = SubElement(picture, "g", transform=f"translate({corner[0]} {corner[1]})")
-    SubElement(box, "title").text = _for_xml(f"{heading}; {detail}")
-    fill = _LEAF_FILL if node.rule is None else _SPLIT_FILL
+    SubElement(box, "title").text = _for_xml(" ".join(lines[:-1]) + f"; {lines[-1]}")
     SubElement(box, "rect", width=f"{_BOX_WIDTH}", height=f"{_BOX_HEIGHT}", rx="8", fill=fill, stroke=_LINE)
-    for text, y, style in (
-        (heading, 19, {"fill": _INK, "font-weight": "600"}),
-        (detail, 36, {"fill": _FAINT_INK}),
-    ):
-        SubElement(box, "text", style, x="10", y=f"{y}").text = _shorten(_for_xml(text))
+    for place, line in enumerate(lines, 1):
+        style = {"fill": _FAINT_INK} if place == len(lines) else {"fill": _INK, "font-weight": "600"}
+        y = _BOX_HEIGHT / 2 + (place - len(lines) / 2) * _LINE_PITCH - 4
+        SubElement(box, "text", style, x="10", y=f"{y:g}").text = _shorten(_for_xml(line))
 
 
 def _for_xml(text: str) -> str:
@@ -77,6 +80,4 @@ def _for_xml(text: str) -> str:
 
 
 def _shorten(text: str) -> str:
-    """Cut in the middle, as a rule's end matters as much as its start."""
-    half = _MOST_CHARACTERS // 2
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]}…{text[1 - half :]}"
+    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 1]}…"

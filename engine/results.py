@@ -130,13 +130,14 @@ class TreeNode(Result):
     rule: str | None = optional("What sends a row left, in words.")
     left: int | None = optional("An index into `nodes`.")
     right: int | None = optional("An index into `nodes`.")
+    cut: bool | None = optional("True where the tree splits further, below the depth asked for.")
 
 
 class TreeView(Result):
     n_leaves: int
     depth: int
     oob_error: float | None = Field(description="The tree's own out-of-bag error rate or RMSE.")
-    nodes: list[TreeNode] = Field(description="Root first. A node at the depth asked for has no children.")
+    nodes: list[TreeNode] = Field(description="Root first.")
 
 
 class PermutationImportance(Result):

@@ -1,7 +1,7 @@
 """Share work among threads. Kernels release the GIL, so plain threads use every core."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -22,8 +22,8 @@ def all_cores() -> int:
     return int(cpu_count())
 
 
-def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads: int) -> Iterator[Outcome]:
-    """Like `map`, on `threads` threads of which the caller's is one. Nothing is still running afterwards."""
+def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads: int) -> Generator[Outcome]:
+    """Like `map`, on `threads` threads of which the caller's is one. Closing it waits for the others."""
     if min(threads, len(items)) <= 1:
         yield from map(work, items)
         return

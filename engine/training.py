@@ -83,7 +83,7 @@ def _fit_forest(data: Dataset, options: TrainOptions, validation: Dataset | None
     check_limit(run.limits, "max_trees", n_trees, "trees")
     (n_rows, n_features), is_regression = data.matrix.shape, data.schema.target.classes is None
     n_leaves = expect_leaves(plan_growth(options, n_rows, n_features, is_regression), n_rows, is_regression)
-    check_memory(data.matrix.shape, n_trees * n_leaves, run)
+    check_memory(data.matrix.shape, run, n_trees * n_leaves)
 
     table = rank_table(data, row_weights(data, class_weights(data, options)), run)
     pruner = None if options.pruning == "none" else Pruner(data, table, options, validation)

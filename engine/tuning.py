@@ -1,7 +1,7 @@
 """Choose `max_features` and `min_samples_leaf` by out-of-bag error.
 
-Small forests screen the candidates. The best of them and the defaults are then grown in full, and the defaults
-stay unless their out-of-bag error is clearly the higher.
+Small forests screen the candidates. The best of them and the defaults are then grown in full, and the
+defaults stay unless their out-of-bag error is clearly the higher.
 """
 
 import numpy as np

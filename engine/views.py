@@ -12,6 +12,7 @@ from engine.columns.categories import written
 from engine.errors import OptionError
 from engine.forest import Forest
 from engine.kernels.trees import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, Trees
+from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.model import Model
 from engine.options import Label
 from engine.results import TreeNode, TreeView
@@ -19,9 +20,12 @@ from engine.subtrees import Subtrees
 
 # Deeper lines are numbered instead, or the text would grow with the square of the depth.
 _MOST_INDENTS = 40
+_CELLS_PER_NODE = 50  # what a node takes in memory, against a number in an answer
 
 
-def view_tree(model: Model, index: int, depth: int | None = None) -> TreeView:
+def view_tree(
+    model: Model, index: int, depth: int | None = None, limits: Limits = DEFAULT_LIMITS
+) -> TreeView:
     """Tree number `index`, from 0, cut off at `depth`."""
     if not isinstance(model, Forest):
         raise OptionError("A bagged_loess model has curves, not trees.")
@@ -30,6 +34,7 @@ def view_tree(model: Model, index: int, depth: int | None = None) -> TreeView:
     n_categories = np.array([feature.n_categories for feature in model.schema.features], np.int32)
     whole = Subtrees(model.trees.tree(index), len(model.classes or ()), n_categories)
     shown, sources = whole.cut_back(whole.outline.depths < (math.inf if depth is None else depth))
+    check_limit(limits, "max_answer_cells", len(sources) * _CELLS_PER_NODE, "cells (set a 'depth')")
     records, weights = shown.nodes.tolist(), whole.outline.weights[sources].tolist()
     nodes = []
     for place, (record, weight, outcome, class_weights) in enumerate(
@@ -48,6 +53,8 @@ def view_tree(model: Model, index: int, depth: int | None = None) -> TreeView:
                 written(model.classes[at]): own / weight for at, own in sorted(class_weights.items())
             }
         nodes.append(TreeNode(weight=weight, prediction=outcome, **fields))
+    for place in np.flatnonzero(whole.is_split[sources] & (shown.nodes["kind"] == LEAF)):
+        nodes[place].cut = True
     return TreeView(
         n_leaves=len(whole.tree.leaf_weights),
         depth=whole.outline.depths.max(),
@@ -90,7 +97,7 @@ def _describe_split(
         "left": place + step,
         "right": place + step + 1,
     }
-    name = _on_one_line(feature.name)
+    name = on_one_line(feature.name)
     if kind >= BIT_SET:
         categories = _categories_in(tree, feature, int(value), kind)
         listed = ", ".join("missing" if category is None else _quote(category) for category in categories)
@@ -116,13 +123,13 @@ def _quote(label: Label) -> str:
     return json.dumps(label, ensure_ascii=False)
 
 
-def _on_one_line(name: str) -> str:
+def on_one_line(name: str) -> str:
     return name if name.isprintable() else _quote(name)
 
 
 def describe_outcome(node: TreeNode) -> tuple[str, str]:
     """What a node predicts, and the weight and share behind that."""
-    support = f"weight {node.weight:.6g}"
+    support = f"weight {node.weight:.6g}{', splits further' if node.cut else ''}"
     if node.shares is None:
         return f"{node.prediction:.10g}", support
     return _quote(node.prediction), f"{max(node.shares.values()):.0%} of {support}"

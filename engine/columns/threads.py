@@ -1,13 +1,11 @@
 """Works through a long table's columns on several cores."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
 
-import polars as pl
-
 from engine.columns.style import Style
+from engine.threads import all_cores, map_in_order
 
 _ROWS_WORTH_THREADS = 20_000
 _MOST_THREADS = 8
@@ -23,7 +21,7 @@ def map_columns(
     if n_rows < _ROWS_WORTH_THREADS:
         return [work(item, style) for item in items]
     styles = [replace(style, warnings=[]) for _ in items]
-    with ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)) as pool:
-        results = list(pool.map(work, items, styles))
+    threads = min(all_cores(), _MOST_THREADS)
+    results = list(map_in_order(lambda at: work(items[at], styles[at]), range(len(items)), threads))
     style.warnings.extend(warning for own in styles for warning in own.warnings)
     return results

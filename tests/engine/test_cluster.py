@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 
 import pytest
 from distributed import LocalCluster
@@ -47,6 +48,10 @@ def test_cancelling_takes_the_work_off_the_cluster(cluster):
     with pytest.raises(CancelledError):
         fit(1000, scheduler=cluster.scheduler_address, cancel=cancel, progress=lambda _: cancel.set())
 
+    deadline = time.monotonic() + 60
+    while cluster.scheduler.tasks and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert not cluster.scheduler.tasks
     assert n_computed(cluster) - before < 500
 
 

@@ -7,7 +7,8 @@ import pytest
 
 import engine
 from engine import files
-from engine.errors import ModelFileError
+from engine.errors import LimitError, ModelFileError
+from engine.limits import Limits
 from tests.engine import naive
 
 RELEASED = sorted(Path(__file__).parent.glob("released/*.safetensors"))
@@ -83,6 +84,15 @@ def test_a_file_from_a_later_release_asks_for_it(trained, monkeypatch):
         content = engine.dump_model(trained[0])
     with pytest.raises(ModelFileError, match="format version"):
         engine.load_model(content)
+
+
+def test_a_file_past_a_limit_is_refused_by_name(trained):
+    content = engine.dump_model(trained[0])
+    with pytest.raises(LimitError, match="max_columns"):
+        engine.load_model(content, Limits(max_columns=2))
+    if trained[0].summary.algorithm != "cart":
+        with pytest.raises(LimitError, match="max_trees"):
+            engine.load_model(content, Limits(max_trees=2))
 
 
 def test_the_current_format_has_a_fixture():

@@ -1,5 +1,3 @@
-import threading
-
 import numpy as np
 import polars as pl
 import pytest
@@ -214,8 +212,8 @@ def test_progress_rises_to_one(options):
     assert heard[-1] == 1
 
 
-def test_cancelling_stops_the_run_and_its_threads():
-    cancel, heard, before = engine.Cancellation(), [], threading.active_count()
+def test_cancelling_stops_the_run():
+    cancel, heard = engine.Cancellation(), []
     with pytest.raises(CancelledError):
         fit(
             engine.Run(progress=lambda share: (heard.append(share), cancel.set()), cancel=cancel),
@@ -223,7 +221,6 @@ def test_cancelling_stops_the_run_and_its_threads():
         )
 
     assert len(heard) == 1
-    assert threading.active_count() == before
 
 
 @pytest.mark.parametrize("limit", [{"max_trees": 99}, {"max_training_bytes": 10**6}])

@@ -32,6 +32,8 @@ def test_a_cut_off_view_keeps_the_whole_trees_size():
     [root] = view(0).nodes
 
     assert (view(0).n_leaves, view(0).depth) == (3, 2)
+    assert root.cut
+    assert not any(node.cut for node in view().nodes)
     assert root.shares == {"x": 0.4, "y": 0.2, "z\x01": 0.4}
 
 
