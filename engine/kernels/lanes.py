@@ -190,27 +190,40 @@ def store(array: Any, at: Any, lanes: Any) -> Emitter:
 
 @_operation
 def store_chosen(array: Any, at: Any, lanes: Any, chosen: Any) -> Emitter:
-    """Write the chosen lanes side by side from `array[at]` on, and touch nothing else."""
+    """Write the chosen lanes side by side from `array[at]` on. One more entry must exist, and is kept."""
 
-    def emit(code: Code) -> Any:
-        # One 512-bit register at a time: LLVM 22 splits a wider compress into code that crashes.
-        size, target = 512 // lanes.dtype.bitwidth, code.address(code.values[2].type.element)
-        for first in range(0, WIDTH, size):
-            vector, mask = (
-                code.shuffle(whole, list(range(first, first + size))) for whole in code.values[2:]
-            )
-            unused = ir.Constant(vector.type, ir.Undefined)
-            packed = code.call(
-                f"experimental.vector.compress.{_name(vector)}", vector.type, vector, mask, unused
-            )
-            n_chosen = code.ir.ctpop(code.bits(mask))
-            lowest = code.ir.sub(code.ir.shl(_INT64(1), n_chosen), _INT64(1))
-            filled = code.ir.bitcast(code.ir.trunc(lowest, ir.IntType(size)), mask.type)
-            address = code.ir.bitcast(target, vector.type.as_pointer())
-            code.call(f"masked.store.{_name(vector)}.p0", ir.VoidType(), packed, address, _INT32(1), filled)
-            target = code.ir.gep(target, [n_chosen])
+    def emit(code: Code) -> None:
+        _, _, features = code.context.codegen().magic_tuple()
+        write = _compress if "+avx512f" in features else _write_one_by_one
+        write(code, code.address(code.values[2].type.element), *code.values[2:])
 
     return types.void, emit
+
+
+def _compress(code: Code, target: Any, lanes: Any, chosen: Any) -> None:
+    # One 512-bit register at a time: LLVM 22 splits a wider compress into code that crashes.
+    size = 16 if lanes.type.element == _INT32 else 8
+    for first in range(0, WIDTH, size):
+        vector, mask = (code.shuffle(whole, list(range(first, first + size))) for whole in (lanes, chosen))
+        unused = ir.Constant(vector.type, ir.Undefined)
+        packed = code.call(f"experimental.vector.compress.{_name(vector)}", vector.type, vector, mask, unused)
+        n_chosen = code.ir.ctpop(code.bits(mask))
+        lowest = code.ir.sub(code.ir.shl(_INT64(1), n_chosen), _INT64(1))
+        filled = code.ir.bitcast(code.ir.trunc(lowest, ir.IntType(size)), mask.type)
+        address = code.ir.bitcast(target, vector.type.as_pointer())
+        code.call(f"masked.store.{_name(vector)}.p0", ir.VoidType(), packed, address, _INT32(1), filled)
+        target = code.ir.gep(target, [n_chosen])
+
+
+def _write_one_by_one(code: Code, target: Any, lanes: Any, chosen: Any) -> None:
+    """Write every lane, but move on only after a chosen one. It beats LLVM's stand-in for a compress."""
+    bits = code.bits(chosen)
+    after = code.ir.gep(target, [code.ir.ctpop(bits)])
+    kept = code.ir.load(after)
+    for lane in range(WIDTH):
+        code.ir.store(code.ir.extract_element(lanes, _INT32(lane)), target)
+        target = code.ir.gep(target, [code.ir.and_(code.ir.lshr(bits, _INT64(lane)), _INT64(1))])
+    code.ir.store(kept, after)
 
 
 @_operation

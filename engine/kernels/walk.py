@@ -35,6 +35,7 @@ ROOM = MOST_WALKERS + 2 * WIDTH
 _TURNS_BETWEEN_SWEEPS = 3
 _NODES_PER_CACHE_LINE = 4
 _USUAL_DEPTH = 12
+_LANES_AND_ONE = WIDTH + 1
 
 
 class Preload(NamedTuple):
@@ -66,7 +67,10 @@ def plan_preload(first: int, stop: int, n_walkers: int) -> Preload:
 def walk(
     nodes: Records, sets: Int32s, cells: Floats, places: Int32s, origins: Int32s, preload: Preload
 ) -> Preload:
-    """Move each of `places` from a root to its leaf, for the row that starts at `cells[origin]`."""
+    """Move each of `places` from a root to its leaf, for the row that starts at `cells[origin]`.
+
+    Callers pass a matrix's first row as `cells`, and origins reach past its end into the rows after it.
+    """
     walking = Walking(
         scratch(ROOM, np.int32(0)),
         scratch(ROOM, np.int32(0)),
@@ -140,7 +144,7 @@ def _bits(sets: Int32s, kinds: Lanes, values: Lanes, found: Lanes) -> Lanes:
 @step
 def _listed(nodes: Records, sets: Int32s, cells: Floats, walking: Walking, at: int) -> Lanes:
     """1 where the node has a list that holds the category."""
-    lanes, hits = scratch(WIDTH, np.int32(0)), repeat(np.int32(0))
+    lanes, hits = scratch(_LANES_AND_ONE, np.int32(0)), repeat(np.int32(0))
     asked = load(walking.kinds, at) == LIST_SET
     store_chosen(lanes, 0, positions(), asked)
     for lane in lanes[: count(asked)]:
