@@ -17,6 +17,7 @@ from engine.columns import Encoded, Schema
 from engine.results import Answer
 
 _JSON_LENGTH = "inference-header-content-length"
+_FEW_ROWS = 200  # up to here, categories are looked up faster by row than by column
 
 
 def read_inference(incoming: Incoming, body: bytes) -> tuple[InferenceRequest, memoryview]:
@@ -81,7 +82,10 @@ def _json_length(header: str, body_length: int) -> int:
 
 
 def _encode_matrix(schema: Schema, matrix: np.ndarray) -> Encoded:
-    return schema.encode_rows(matrix.tolist()) if matrix.dtype == object else schema.encode_array(matrix)
+    are_few_with_codes = len(matrix) <= _FEW_ROWS and any(column.categories for column in schema.columns)
+    if matrix.dtype == object or are_few_with_codes:
+        return schema.encode_rows(matrix.tolist())
+    return schema.encode_array(matrix)
 
 
 def _rows_of_columns(tensors: dict[str, np.ndarray]) -> list[list[Any]]:

@@ -13,6 +13,7 @@ from app.openapi import table_body
 from app.routes.replies import preferred
 from app.schemas import EvaluateFields
 from app.submissions import read_submission
+from engine.limits import Limits
 from engine.results import Dependence, Importance, Metrics, TreeView
 
 router = APIRouter(tags=["Understand"])
@@ -52,7 +53,9 @@ async def get_tree(
     """One tree: as nodes, as if/else rules, or as a picture."""
     offers = tuple(_TREE_FORMATS.values())
     media_type = _TREE_FORMATS[form] if form else preferred(incoming.header(b"accept"), offers)
-    content = await incoming.service.compute(_show_tree, stored.model, index, depth, media_type)
+    content = await incoming.service.compute(
+        _show_tree, stored.model, index, depth, media_type, incoming.service.settings
+    )
     return Response(content, headers=_NO_SCRIPTS, media_type=media_type)
 
 
@@ -77,13 +80,17 @@ async def get_dependence(
 def _evaluate(model: engine.Model, incoming: Incoming, body: bytes) -> Metrics:
     submission = read_submission(incoming, body, EvaluateFields)
     table = submission.upload.table(submission.fields, [column.name for column in model.schema.columns])
-    return model.evaluate(model.schema.encode_labelled(table, submission.fields.labels))
+    return model.evaluate(
+        model.schema.encode_labelled(table, submission.fields.labels), incoming.service.settings
+    )
 
 
-def _show_tree(model: engine.Model, index: int, depth: int | None, media_type: str) -> str:
+def _show_tree(model: engine.Model, index: int, depth: int | None, media_type: str, limits: Limits) -> str:
     is_picture = media_type == _TREE_FORMATS["svg"]
     try:
-        view = engine.view_tree(model, index, _PICTURE_DEPTH if is_picture and depth is None else depth)
+        view = engine.view_tree(
+            model, index, _PICTURE_DEPTH if is_picture and depth is None else depth, limits
+        )
     except IndexError:
         raise NotFoundError(f"The model has no tree {index}. Trees count from 0.") from None
     if is_picture:

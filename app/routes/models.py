@@ -108,7 +108,7 @@ def delete_model(
 
 
 def _add_model(incoming: Incoming, body: bytes, name: str | None) -> Response:
-    model = engine.load_model(read_file(incoming, body))
+    model = engine.load_model(read_file(incoming, body), incoming.service.settings)
     return created(incoming, incoming.service.registry.add(name, model))
 
 
