@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+import orjson
 from pydantic import BaseModel
 from starlette.responses import Response
 
@@ -15,7 +16,9 @@ _MAX_HEADER = 3_500  # proxies refuse answers with much more
 
 
 def _plain(value: np.ndarray | BaseModel) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray) else dict(value)
+    if isinstance(value, np.ndarray):  # orjson writes it without making a Python float of each number
+        return msgspec.Raw(orjson.dumps(np.ascontiguousarray(value), option=orjson.OPT_SERIALIZE_NUMPY))
+    return dict(value)
 
 
 encode_json = msgspec.json.Encoder(enc_hook=_plain).encode

@@ -17,7 +17,7 @@ from engine.columns import Encoded, Schema
 from engine.results import Answer
 
 _JSON_LENGTH = "inference-header-content-length"
-_FEW_ROWS = 200  # up to here, categories are looked up faster by row than by column
+_FEW_CELLS = 2_000  # up to here, categories are looked up faster by row than by column
 
 
 def read_inference(incoming: Incoming, body: bytes) -> tuple[InferenceRequest, memoryview]:
@@ -82,7 +82,7 @@ def _json_length(header: str, body_length: int) -> int:
 
 
 def _encode_matrix(schema: Schema, matrix: np.ndarray) -> Encoded:
-    are_few_with_codes = len(matrix) <= _FEW_ROWS and any(column.categories for column in schema.columns)
+    are_few_with_codes = matrix.size <= _FEW_CELLS and any(column.categories for column in schema.columns)
     if matrix.dtype == object or are_few_with_codes:
         return schema.encode_rows(matrix.tolist())
     return schema.encode_array(matrix)
