@@ -24,6 +24,8 @@ Voting = Literal["average", "majority", "unanimous", "threshold", "weighted", "b
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 CountOrShare = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)] | Annotated[StrictFloat, Field(gt=0, le=1)]
 Amount = Annotated[float, Field(ge=0, le=1e100)]
+# Or a long list of wrong entries would make an error for each, and fill the memory.
+_FAIL_FAST = Field(fail_fast=True)
 
 _TREES = ("random_forest", "cart")
 _BAGGED = ("random_forest", "bagged_loess")
@@ -59,9 +61,11 @@ class ColumnOptions(Options):
         default="auto", description="Whether the target holds classes or numbers."
     )
     weight: str | None = Field(default=None, description="A column of row weights.")
-    ignore: list[str] = Field(default=[], description="Columns to leave out.")
-    categorical: list[str] = Field(default=[], description="Columns to keep and read as categories.")
-    numeric: list[str] = Field(default=[], description="Columns to keep and read as numbers.")
+    ignore: list[str] = Field(default=[], fail_fast=True, description="Columns to leave out.")
+    categorical: list[str] = Field(
+        default=[], fail_fast=True, description="Columns to keep and read as categories."
+    )
+    numeric: list[str] = Field(default=[], fail_fast=True, description="Columns to keep and read as numbers.")
 
 
 class TrainOptions(ColumnOptions):
@@ -81,7 +85,7 @@ class TrainOptions(ColumnOptions):
     criterion: Literal["gini", "entropy", "squared_error"] | None = Field(
         default=None, description="By default `gini` for classes and `squared_error` for numbers."
     )
-    class_weight: Literal["balanced"] | dict[str, Amount] | None = Field(
+    class_weight: Literal["balanced"] | Annotated[dict[str, Amount], _FAIL_FAST] | None = Field(
         default=None, description="`balanced`, or a weight for each class that should not count once."
     )
     seed: int = Field(
@@ -184,14 +188,20 @@ class Ballots(VotingOptions):
     """The caller's own votes."""
 
     voting: Voting = Field(default="majority", description="The rule that combines the votes.")
-    ballots: list[list[Label | None]] = Field(
-        min_length=1, description="One list for each item, one entry for each voter; null casts no vote."
+    ballots: list[Annotated[list[Label | None], _FAIL_FAST]] = Field(
+        min_length=1,
+        fail_fast=True,
+        description="One list for each item, one entry for each voter; null casts no vote.",
     )
-    weights: list[Amount] | None = Field(default=None, description="For `weighted`: one for each voter.")
-    history: list[tuple[Amount, Amount]] | None = Field(
+    weights: Annotated[list[Amount], _FAIL_FAST] | None = Field(
+        default=None, description="For `weighted`: one for each voter."
+    )
+    history: Annotated[list[tuple[Amount, Amount]], _FAIL_FAST] | None = Field(
         default=None, description="For `bayesian`: [correct, total] for each voter."
     )
-    classes: list[Label] | None = Field(default=None, description="All classes, if ballots lack some.")
+    classes: Annotated[list[Label], _FAIL_FAST] | None = Field(
+        default=None, description="All classes, if ballots lack some."
+    )
 
 
 class CompareOptions(ColumnOptions):
