@@ -53,7 +53,7 @@ def view_tree(
                 written(model.classes[at]): own / weight for at, own in sorted(class_weights.items())
             }
         nodes.append(TreeNode(weight=weight, prediction=outcome, **fields))
-    for place in np.flatnonzero(whole.is_split[sources] & (shown.nodes["kind"] == LEAF)):
+    for place in np.flatnonzero(whole.is_split[sources] & (shown.nodes["kind"] == LEAF)).tolist():
         nodes[place].cut = True
     return TreeView(
         n_leaves=len(whole.tree.leaf_weights),
