@@ -34,7 +34,8 @@ def _cgroup_limit_files() -> Iterator[Path]:
 
 def _process_limits() -> Iterator[int]:
     if psutil.LINUX:
-        for resource in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA):
+        # Libraries and allocators reserve far more address space than they fill.
+        for resource, slack in (psutil.RLIMIT_AS, 4), (psutil.RLIMIT_DATA, 1):
             soft, _ = psutil.Process().rlimit(resource)
             if soft != psutil.RLIM_INFINITY:
-                yield soft
+                yield soft // slack

@@ -13,7 +13,7 @@ from engine.limits import Limits
 
 # Set by the worst case, JSON with very short rows, where every row and cell becomes a Python object.
 _MEMORY_PER_BODY_BYTE = 16
-_MEMORY_PER_CELL = 350
+_MEMORY_PER_CELL = 400
 _MEMORY_PER_REGISTRY_BYTE = 6
 
 
