@@ -119,7 +119,12 @@ class TrainOptions(ColumnOptions):
     @model_validator(mode="after")
     def _refuse_options_that_do_not_apply(self) -> Self:
         for name in sorted(self.model_fields_set & APPLIES_TO.keys()):
-            if not self.applies(name) and getattr(self, name) is not None:
+            # False only says what is so anyway, as in a cart without a bootstrap.
+            if (
+                not self.applies(name)
+                and getattr(self, name) is not None
+                and getattr(self, name) is not False
+            ):
                 owners = " and ".join(APPLIES_TO[name])
                 raise ValueError(f"{name!r} does not apply to {self.algorithm}, only to {owners}.")
         if not self.bootstrap and (self.max_samples is not None or self.tune):

@@ -32,6 +32,9 @@ _NOT_INDEPENDENT = (
     "Each tree was pruned on its own out-of-bag rows, so they can no longer score the forest fairly. "
     "Evaluate it on other rows, or set 'validation_fraction'."
 )
+_PRUNED_AWAY = (
+    "Pruning left no split, so the model is a constant guess. 'pruning': 'none' keeps the full tree."
+)
 
 
 def train(
@@ -130,6 +133,8 @@ def _assemble(
     model.sample = take_sample(data, table.rows, None if scores is None else grown.left_out, options.seed)
     if pruner is not None:
         summary.pruning = pruner.report
+        if pruner.report.leaves == grown.trees.n_trees < pruner.report.leaves_before:
+            summary.warnings.append(_PRUNED_AWAY)
         if (rows := pruner.held_out) is not None:
             summary.pruning.validation = model.evaluate(
                 replace(data, matrix=rows.matrix, targets=rows.targets)

@@ -122,6 +122,16 @@ def test_cross_validation_keeps_the_signal_and_drops_the_noise(task):
     assert summary.importance["x0"] == 1
 
 
+def test_a_tree_pruned_down_to_its_root_says_so():
+    def warnings(alpha):
+        return engine.train(
+            TRAINING, target="y", algorithm="cart", bootstrap=False, ccp_alpha=alpha
+        ).summary.warnings
+
+    assert warnings(0.2) == []
+    assert "constant guess" in warnings(0.3)[0]
+
+
 def test_a_tiny_table_gets_a_fold_for_each_row():
     path = prune(from_counts((3, 0), (0, 3))).path
 
