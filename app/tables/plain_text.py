@@ -1,13 +1,17 @@
-"""The fast lane for a small, clean CSV to predict, where polars' calls would cost more than the cells.
+"""The fast lane for a short, clean CSV to predict, where polars' calls would cost more than the cells.
 
 It decides nothing, and declines whatever the general reader might see differently.
 """
 
+from typing import Any
+
 from app.tables.limits import TableLimits
+from app.tables.number_rows import read_number_lines
 from engine.columns import Encoded, ReadOptions, Schema
 from engine.columns.rows import are_surely_data
 
-_MOST_BYTES = 2**19
+# Polars has a cost for each column, which a few thousand rows make up for.
+_MOST_BYTES, _MOST_LINES = 2**23, 2_000
 _PLAIN = bytes(set(range(32, 127)) - set(b'";|')) + b"\n"  # printable ASCII, less quotes and other delimiters
 
 
@@ -20,14 +24,25 @@ def encode_plain_text(
     text = body.replace(b"\r\n", b"\n") if b"\r" in body else body
     if text.translate(None, _PLAIN):
         return None
-    header, *lines = text.decode().rstrip("\n").split("\n")
-    names = header.split(",")
-    is_tidy = len(names) > 1 and "" not in names and names == list(map(str.strip, names))
-    if not is_tidy or not lines or not all(line.strip(", ") for line in lines):
+    header, _, lines = text.rstrip(b"\n").partition(b"\n")
+    names = header.decode().split(",")
+    if len(names) < 2 or "" in names or names != list(map(str.strip, names)) or schema.decimal == ",":
+        return None
+    if schema.takes_numbers(names, options):
+        array = read_number_lines(lines)
+        if array is not None and array.shape[1] == len(names):
+            return schema.encode_array(array)
+    rows = _split_rows(lines)
+    return None if rows is None else schema.encode_text(rows, names, options)
+
+
+def _split_rows(text: bytes) -> list[Any] | None:
+    if text.count(b"\n") >= _MOST_LINES:
+        return None
+    lines = text.decode().split("\n")
+    if not all(line.strip(", ") for line in lines):
         return None
     rows = [line.split(",") for line in lines]
     if len(rows) > 1 and not are_surely_data(rows[0], rows[-1]):
         return None
-    return schema.encode_text(
-        [[cell or None for cell in row] if "" in row else row for row in rows], names, options
-    )
+    return [[cell or None for cell in row] if "" in row else row for row in rows]

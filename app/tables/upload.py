@@ -105,9 +105,7 @@ class NumberUpload(JsonUpload):
         return super().rows
 
     def encode(self, schema: Schema, options: ReadOptions) -> Encoded:
-        is_in_order = self.columns in (None, schema.names) and schema.inputs == schema.names
-        are_numbers = not options.missing_values and all(c.type == "numeric" for c in schema.columns)
-        if is_in_order and are_numbers and self._array.shape[1] == len(schema.names):
+        if schema.takes_numbers(self.columns, options) and self._array.shape[1] == len(schema.names):
             return schema.encode_array(self._array)
         self._find_rows()
         return super().encode(schema, options)

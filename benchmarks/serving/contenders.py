@@ -14,8 +14,8 @@ import joblib
 import msgspec
 import numpy as np
 import polars as pl
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+from benchmarks.contenders import ScikitLearn, to_onnx
 from benchmarks.datasets import Split
 from benchmarks.processes import ROOT, Server, free_port, serving, weald
 from benchmarks.serving.load import CONNECTIONS, Request, on_core
@@ -40,11 +40,7 @@ def as_parquet(features: np.ndarray, labels: np.ndarray) -> bytes:
 
 
 def peer_forest(split: Split) -> Any:
-    if split.task == "regression":
-        forest = RandomForestRegressor(max_features=1 / 3, n_jobs=-1, random_state=0)
-    else:
-        forest = RandomForestClassifier(n_jobs=-1, random_state=0)
-    return forest.fit(split.train_features, split.train_labels).set_params(n_jobs=1)
+    return ScikitLearn(split.task, []).fit(split.train_features, split.train_labels, 0).set_params(n_jobs=1)
 
 
 @contextmanager
@@ -64,12 +60,8 @@ def weald_contender(split: Split, categorical: list[str], folder: Path) -> Itera
 
 @contextmanager
 def onnx_contender(forest: Any, folder: Path) -> Iterator[Contender]:
-    from skl2onnx import to_onnx  # only in the bench group
-
-    options = {"zipmap": False} if hasattr(forest, "classes_") else None
-    model = to_onnx(forest, np.zeros((1, forest.n_features_in_), np.float32), options=options)
     file, port = folder / "forest.onnx", free_port()
-    file.write_bytes(model.SerializeToString())
+    file.write_bytes(to_onnx(forest))
     command = [
         *on_core(0),
         sys.executable,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import datasets
+from benchmarks.measuring import markdown
 from benchmarks.serving.contenders import mlserver_contender, onnx_contender, peer_forest, weald_contender
 from benchmarks.serving.load import load
 
@@ -47,14 +49,19 @@ def speedup(results: Sequence[Result], ours: Result) -> float:
 
 def table(results: Sequence[Result]) -> str:
     """In Markdown."""
-    lines = [
-        "| Set | Rows | Server | Format | Requests a second | p99, ms | Against the fastest peer |",
-        "| --- " * 7 + "|",
-    ]
-    for result in results:
-        ratio = f"{speedup(results, result):.2f}x" if result.server == OURS else ""
-        lines.append("| {} | {:,} | {} | {} | {:,.0f} | {:,.1f} | {} |".format(*result, ratio))
-    return "\n".join(lines)
+    formats = ("JSON", "CSV", "binary")
+    peers = list(dict.fromkeys(result.server for result in results if result.server != OURS))
+    rows = []
+    for (name, n_rows), group in groupby(results, lambda result: result[:2]):
+        found = {result.format if result.server == OURS else result.server: result for result in group}
+        ours = [
+            f"{found[form].requests_per_second:,.0f} ({speedup(results, found[form]):.2f}x)"
+            for form in formats
+        ]
+        rows.append(
+            [name, f"{n_rows:,}", *ours, *(f"{found[peer].requests_per_second:,.0f}" for peer in peers)]
+        )
+    return markdown(["Requests a second", "Rows", *(f"{OURS}, {form}" for form in formats), *peers], rows)
 
 
 def _within_onnx(split: datasets.Split) -> datasets.Split:

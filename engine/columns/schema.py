@@ -62,8 +62,12 @@ class Schema(Description):
         return self._through_lane(Lane.from_json, rows, columns, options)
 
     def encode_text(self, rows: Any, columns: list[str], options: ReadOptions) -> Encoded | None:
-        """The same from the cells of a comma-separated file; or None, and the caller must make a Table."""
-        return None if self.decimal == "," else self._through_lane(Lane.from_text, rows, columns, options)
+        """The same from the cells of a file with decimal points; or None, and the caller makes a Table."""
+        return self._through_lane(Lane.from_text, rows, columns, options)
+
+    def takes_numbers(self, columns: Any, options: ReadOptions) -> bool:
+        """Whether rows of numbers under these names, if any, need nothing but `encode_array`."""
+        return self._plain_shape is not None and columns in (None, self.names) and not options.missing_values
 
     def encode_array(self, array: NDArray[Any]) -> Encoded:
         """A 2-D array with the training table's columns, less the target and weight."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from app.tables import upload
-from app.tables.number_rows import read_number_rows
+from app.tables.number_rows import read_number_lines, read_number_rows
 
 RANDOM = np.random.default_rng(0)
 ROWS = (RANDOM.normal(size=(400, 2)) * 10.0 ** RANDOM.integers(-300, 300, (400, 1))).tolist()
@@ -39,6 +39,7 @@ def test_the_lane_reads_every_number_exactly():
 
     assert fields == {"model": b'"m"', "explain": b"false"}
     assert array.tolist() == [*ROWS, [1, 2]]
+    assert read_number_lines("\n".join(f"{a!r},{b!r}" for a, b in ROWS).encode()).tolist() == ROWS
 
 
 @pytest.mark.parametrize("categorical", [[], ["x0"]])
@@ -51,3 +52,30 @@ def test_the_lane_changes_no_answer_and_no_refusal(client, monkeypatch, categori
     monkeypatch.setattr(upload, "read_number_rows", lambda _: None)
     assert with_lane == [client.post("/predict", content=content).json() for content in bodies]
     assert len(with_lane[0]["predictions"]) == 401
+
+
+def test_the_csv_lanes_change_no_answer_and_no_refusal(client, monkeypatch):
+    client.post("/train", json={"name": "m", "rows": RANDOM.normal(size=(50, 3)).tolist(), "target": "x2"})
+    lines = "".join(f"{first!r},{second!r}\n" for first, second in ROWS)
+    endings = [
+        "1,2",
+        "-0,1E5",
+        "1,",
+        ",",
+        "\n1,2",
+        "1",
+        "1,2,3",
+        "01,+2",
+        "1.,.5",
+        "1,1e999",
+        "1,e",
+        "Total,5",
+    ]
+    bodies = [f"x0,x1\n{lines}{ending}\n" for ending in endings]
+    bodies += [f"{header}\n{lines}" for header in ("x1,x0", "x0,x1,x2", "X0,x1")]
+
+    with_lanes = [client.post("/predict?model=m", content=content).json() for content in bodies]
+    monkeypatch.setattr(upload, "encode_plain_text", lambda *_: None)
+
+    assert with_lanes == [client.post("/predict?model=m", content=content).json() for content in bodies]
+    assert len(with_lanes[0]["predictions"]) == len(ROWS) + 1
