@@ -9,9 +9,13 @@ Each kind of byte becomes a bit mask, so that numpy works on 64 bytes at a step:
 """
 
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
+
+from engine.threads import all_cores, map_in_order
 
 Bits = NDArray[np.uint64]
 Counts = NDArray[np.int32]
@@ -27,29 +31,40 @@ class IrregularQuotesError(Exception):
 
 def count_cells(text: bytes, delimiter: str) -> Iterator[Counts]:
     """The rows' lengths, a chunk at a time. The text must end with a line end."""
+    starts, has_quotes = range(0, len(text), _CHUNK_BYTES), b'"' in text
     codes = np.frombuffer(text, np.uint8)
-    has_quotes, is_open, carried = b'"' in text, False, 0
-    for start in range(0, len(codes), _CHUNK_BYTES):
-        chunk = codes[start : start + _CHUNK_BYTES]
-        is_newline = chunk == _NEWLINE
-        ends, row_ends = _pack(is_newline | (chunk == ord(delimiter))), np.flatnonzero(is_newline)
-        if has_quotes:
-            quotes = _pack(chunk == _QUOTE)
-            quoted = _running_parity(quotes, is_open)
-            # Before the text's first byte comes its last, a line end.
-            beside = [
-                text[at % len(text)] in (_QUOTE, _NEWLINE, _RETURN, ord(delimiter))
-                for at in (start - 1, start + _CHUNK_BYTES)
-            ]
-            _check_quotes(quotes, quoted, ends | quotes | _pack(chunk == _RETURN), *beside)
-            is_open = bool(quoted[-1] >> 63)
-            ends &= ~quoted
-            row_ends = row_ends[(ends[row_ends >> 6] >> (row_ends & 63).astype(np.uint64)) & _ONE == _ONE]
-        totals, total = _count_up_to(ends, row_ends)
-        yield np.diff(totals, prepend=-carried).astype(np.int32)
-        carried = total - int(totals[-1]) if len(totals) else total + carried
-    if is_open:
+    n_quotes = (has_quotes and np.count_nonzero(codes[at : at + _CHUNK_BYTES] == _QUOTE) for at in starts)
+    are_open = [bool(total % 2) for total in accumulate(n_quotes, initial=0)]
+
+    def scan(index: int) -> tuple[NDArray[np.int64], int]:
+        return _scan_chunk(text, starts[index], ord(delimiter), are_open[index] if has_quotes else None)
+
+    carried = 0
+    with closing(map_in_order(scan, range(len(starts)), all_cores())) as chunks:
+        for totals, total in chunks:
+            yield np.diff(totals, prepend=-carried).astype(np.int32)
+            carried = total - int(totals[-1]) if len(totals) else total + carried
+    if are_open[-1]:
         raise IrregularQuotesError
+
+
+def _scan_chunk(
+    text: bytes, start: int, delimiter: int, is_open: bool | None
+) -> tuple[NDArray[np.int64], int]:
+    """How many cells have ended at each row's end, and in all. `is_open` is None in a text without quotes."""
+    chunk = np.frombuffer(text, np.uint8)[start : start + _CHUNK_BYTES]
+    is_newline = chunk == _NEWLINE
+    ends, row_ends = _pack(is_newline | (chunk == delimiter)), np.flatnonzero(is_newline)
+    if is_open is not None:
+        quotes = _pack(chunk == _QUOTE)
+        quoted = _running_parity(quotes, is_open)
+        # Before the text's first byte comes its last, a line end.
+        edges = (_QUOTE, _NEWLINE, _RETURN, delimiter)
+        beside = [text[at % len(text)] in edges for at in (start - 1, start + _CHUNK_BYTES)]
+        _check_quotes(quotes, quoted, ends | quotes | _pack(chunk == _RETURN), *beside)
+        ends &= ~quoted
+        row_ends = row_ends[(ends[row_ends >> 6] >> (row_ends & 63).astype(np.uint64)) & _ONE == _ONE]
+    return _count_up_to(ends, row_ends)
 
 
 def _pack(flags: NDArray[np.bool_]) -> Bits:

@@ -62,7 +62,7 @@ def learn_column(cells: Cells, told: Told, style: Style) -> Learnt | None:
 
 def is_mistyped_numbers(cells: Cells, parsed: Parsed) -> bool:
     """Whether text among numbers is a slip, unlike the 3+ of a column of 0, 1, 2 and 3+."""
-    if parsed.share < _CLEAR_SHARE or holds_codes(cells):
+    if parsed.share < _CLEAR_SHARE or holds_codes(cells, parsed):
         return False
     return cells.count_distinct() > min(_FEW_VALUES, len(cells) / 2)
 
@@ -82,7 +82,7 @@ def _by_content(cells: Cells, style: Style) -> Learnt | None:
     if len(parsed.stray):
         is_numeric = is_mistyped_numbers(cells, parsed)
     else:
-        is_numeric = not np.isnan(parsed.values).all() and not holds_codes(cells)
+        is_numeric = not np.isnan(parsed.values).all() and not holds_codes(cells, parsed)
     if is_numeric:
         style.warnings.extend(trial.warnings)
         return _as_amounts(cells, "numeric", require_numbers(cells, parsed, _OR_CATEGORIES))

@@ -68,13 +68,14 @@ def refuse_infinities(cells: Cells, values: Floats) -> None:
         raise cells.error(np.flatnonzero(infinite), "must be finite", "Send a finite number, or null.")
 
 
-def holds_codes(cells: Cells) -> bool:
+def holds_codes(cells: Cells, parsed: Parsed) -> bool:
     """Whether leading zeros show that the digits are names, as in the postcode 02134."""
-    if (text := cells.text) is None:
+    # The pattern is slow, so two quick tests go first. They keep all that it can match.
+    if (text := cells.text) is None or not (is_whole := parsed.values == np.floor(parsed.values)).any():
         return False
-    if len(text) > _LONG_COLUMN:
-        text = text.filter(text < "1")  # far quicker than the pattern, and keeps all that it can match
-    return bool(text.str.contains(_CODE).any())
+    whole = text if is_whole.all() else text.filter(is_whole)
+    suspects = whole.filter((whole < "1") & (whole != "0"))
+    return len(suspects) > 0 and bool(suspects.str.contains(_CODE).any())
 
 
 def _read_part(cells: Cells, at: int, style: Style, booleans: bool) -> Parsed:

@@ -85,7 +85,7 @@ def _choose_task(cells: Cells, style: Style) -> Task:
     if len(parsed.stray):
         return "regression" if is_mistyped_numbers(cells, parsed) else "classification"
     sent_as_text = not style.is_text_file and len(cells.parts) == 1 and cells.text is not None
-    if holds_codes(cells) or (sent_as_text and cells.count_distinct() <= _MOST_NUMBERED_CLASSES):
+    if holds_codes(cells, parsed) or (sent_as_text and cells.count_distinct() <= _MOST_NUMBERED_CLASSES):
         return "classification"
     values = parsed.values
     if (np.floor(values) < values).any():
