@@ -18,6 +18,7 @@ class Weald:
     def __init__(self, task: str, categorical: list[str]) -> None:
         import engine
 
+        engine.warm_up()
         self.engine, self.options = engine, {"task": task, "categorical": categorical, "n_trees": N_TREES}
 
     def fit(self, features: Any, labels: Any, seed: int) -> Any:

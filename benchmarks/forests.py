@@ -62,17 +62,22 @@ def _prediction_times(ways: Sequence[Predict], rows: Any) -> Figures:
 
 def _measure_library(library: str, name: str, split: Split) -> dict[str, Figures]:
     trainer = TRAINERS[library](split.task, datasets.CATEGORICAL.get(name, []))
-    features, rows = (np.asarray(part, trainer.dtype) for part in (split.train_features, split.test_features))
+    features, rows = split.train_features, np.asarray(split.test_features, trainer.dtype)
+
+    def fit(seed: int) -> tuple[float, Any]:
+        """A library's own float32 copy counts as its memory, but not as its time."""
+        return timed(partial(trainer.fit, np.asarray(features, trainer.dtype), split.train_labels, seed))
+
     try:
-        trainer.fit(features[:300], split.train_labels[:300], 0).predict(rows[:2])  # loads the code
+        trainer.fit(features[:300].astype(trainer.dtype), split.train_labels[:300], 0).predict(
+            rows[:2]
+        )  # loads the code
     except FellBackError:
         return {}
     seconds, scores, peaks = [], [], []
     for seed in range(_N_SEEDS if len(features) <= _MOST_ROWS_FOR_SEEDS else 1):
         model = None  # frees the last one
-        peak, (elapsed, model) = peak_bytes(
-            partial(timed, partial(trainer.fit, features, split.train_labels, seed))
-        )
+        peak, (elapsed, model) = peak_bytes(partial(fit, seed))
         seconds, peaks = [*seconds, elapsed], [*peaks, peak]
         scores.append(score(split, model.predict(rows)))
     times = _prediction_times(trainer.ways_to_predict(model), rows)
@@ -94,6 +99,7 @@ def measure(set_names: Sequence[str], data_dir: Path) -> Results:
         for library in TRAINERS:
             print(f"{name}: {library}", file=sys.stderr)
             results[name] |= in_new_process(_measure_library, library, name, split)
+        print(table({name: results[name]}), file=sys.stderr)
     return results
 
 

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from engine.columns import Dataset
-from engine.growing import Batch, Grown, check_memory, grow_batches, join_batches
+from engine.growing import Batch, Grower, Grown, check_memory, grow_batches, join_batches
 from engine.kernels.workspace import Plan, Ranked
 from engine.out_of_bag import Scores, score_out_of_bag
 from engine.pruner import Pruner
@@ -28,7 +28,9 @@ def grow_forest(
     def prune(batch: Batch) -> list[Batch]:
         return [batch] if pruner is None else pruner.prune(batch, plan, run.stage(growth_share, 1))
 
-    with closing(grow_batches(table, plan, n_trees, run.stage(0, growth_share))) as batches:
+    with closing(
+        grow_batches(Grower(data.matrix, table, plan), n_trees, run.stage(0, growth_share))
+    ) as batches:
         check = partial(check_memory, data.matrix.shape, run)
         grown = join_batches(chain.from_iterable(map(prune, batches)), n_trees, len(table.features), check)
     if not plan.n_draws:

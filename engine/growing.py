@@ -39,6 +39,7 @@ class Grown(NamedTuple):
 class Grower:
     """All that a thread or a cluster's worker needs in order to grow any tree of one forest."""
 
+    matrix: NDArray[Any]
     table: Ranked
     plan: Plan
     idle_workspaces: list[Workspace] = field(default_factory=list)
@@ -57,7 +58,8 @@ class Grower:
                 break
             self.set_words_per_row *= 4
         self.idle_workspaces.append(work)
-        trees, (n_leaves, n_words, n_entries) = nursery.trees, nursery.used.tolist()
+        trees, (n_leaves, n_words, n_entries, n_gaps) = nursery.trees, nursery.used.tolist()
+        grower.set_thresholds(nursery.gaps[:n_gaps], self.matrix, trees.nodes)
         parts = trees.leaf_weights[:n_leaves], trees.sets[:n_words], trees.mixtures[:n_entries]
         n_nodes = trees.roots[-1]
         return Batch(
@@ -76,14 +78,15 @@ class Grower:
             mixtures=np.empty(3 * n_rows if self.table.n_classes else 0),
         )
         left_out = np.zeros((n_trees, -(-len(self.table.targets) // 8)), np.uint8)
-        return grower.Nursery(trees, np.zeros(3, np.int64), left_out, np.empty(2 * n_rows))
+        return grower.Nursery(
+            trees, np.zeros(4, np.int64), left_out, np.empty(2 * n_rows), np.empty(n_rows, grower.GAP)
+        )
 
 
-def grow_batches(table: Ranked, plan: Plan, n_trees: int, run: Run) -> Generator[Batch]:
+def grow_batches(source: Grower, n_trees: int, run: Run) -> Generator[Batch]:
     """The trees in order. Batches depend on the table alone, so sums over them are the same everywhere."""
-    size = max(1, min(_ROWS_PER_BATCH // len(table.rows), 25))
+    size = max(1, min(_ROWS_PER_BATCH // len(source.table.rows), 25))
     batches = [range(first, min(first + size, n_trees)) for first in range(0, n_trees, size)]
-    source = Grower(table, plan)
     if run.scheduler is None:
         grown = map_in_order(lambda indexes: source.grow(indexes, run.cancel), batches, run.n_threads)
     else:
@@ -144,7 +147,7 @@ def with_spare_words(sets: NDArray[Any]) -> NDArray[np.int32]:
 def check_memory(shape: tuple[int, ...], run: Run, n_leaves: int) -> None:
     """Refuse a run whose table, ranks, workspaces and trees would not fit within the limit."""
     n_rows, n_features = shape
-    table_bytes = n_rows * (n_features * 24 + _WORKSPACE_BYTES_PER_ROW * run.n_threads)
+    table_bytes = n_rows * (n_features * 16 + _WORKSPACE_BYTES_PER_ROW * run.n_threads)
     limits = run.limits.model_copy()
     limits.max_training_bytes = min(limits.max_training_bytes, _MOST_NODES * NODE.itemsize)
     what = "bytes of memory (fewer trees, or a larger 'min_samples_leaf', would need less)"

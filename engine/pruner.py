@@ -121,7 +121,9 @@ class Pruner:
         folds = deal_folds(self.table.targets[rows], n_folds, plan.seed)
 
         def score_fold(fold: int) -> Floats:
-            grown = Grower(self.table._replace(rows=rows[folds != fold]), plan).grow(range(1), run.cancel)
+            grown = Grower(self._data.matrix, self.table._replace(rows=rows[folds != fold]), plan).grow(
+                range(1), run.cancel
+            )
             own = Sequence(self._subtrees(grown.trees))
             return own.losses_on(self._rows(rows[folds == fold]))[:, own.step_at(sequence.typical_alphas)]
 

@@ -28,8 +28,9 @@ def warm_up() -> None:
     """What training a forest, storing it and predicting need."""
     model, rows = _train(n_trees=2)
     load_model(dump_model(model)).predict(rows)
-    _train(n_trees=2, task="regression")[0].predict(rows)
-    for cell in np.uint16, np.uint32:
+    # A table that is not yet a matrix becomes one that is laid out by column.
+    train(np.eye(2, order="F"), [0.5, 1.5], n_trees=2).predict(np.eye(2))
+    for cell in np.uint8, np.uint16, np.uint32:
         ranks.transpose(np.zeros((1, 1), cell), 0, np.zeros((1, 1), cell))
 
 

@@ -4,28 +4,55 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.kernels.categories import number_levels, write_set
 from engine.kernels.chance import State, draw_below, start_stream
 from engine.kernels.compiler import kernel, step
 from engine.kernels.cuts import NO_CUT, Sides, sides_of
-from engine.kernels.lanes import WIDTH, count, inside, load, peek, poke, repeat, store_chosen, total, where
+from engine.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    count,
+    greatest,
+    inside,
+    load,
+    peek,
+    poke,
+    repeat,
+    store_chosen,
+    total,
+    where,
+)
 from engine.kernels.measure import measure_classes, measure_numbers
 from engine.kernels.splits import NO_KEY, Split, best_split, read_ranks
-from engine.kernels.trees import BIT_SET, LEAF, MISSING_LEFT, MISSING_RIGHT, Bytes, Floats, Int64s, Trees
+from engine.kernels.trees import (
+    LEAF,
+    MISSING_LEFT,
+    MISSING_RIGHT,
+    Bytes,
+    Floats,
+    Int32s,
+    Int64s,
+    Records,
+    Trees,
+)
 from engine.kernels.workspace import Node, Plan, Ranked, Rows, Workspace
 
 GROWN, CANCELLED, SETS_FULL = range(3)
-N_LEAVES, N_SET_WORDS, N_MIXTURE_ENTRIES = range(3)
+N_LEAVES, N_SET_WORDS, N_MIXTURE_ENTRIES, N_GAPS = range(4)
+# A numeric split, and a row on either side of it that holds the nearest value.
+GAP = np.dtype([("node", np.int64), ("below", np.int32), ("above", np.int32)])
 
 
 class Nursery(NamedTuple):
     """Where a batch of trees is written. It has room for the largest trees, though not for all their sets."""
 
     trees: Trees
-    used: Int64s  # indexed by N_LEAVES, N_SET_WORDS and N_MIXTURE_ENTRIES
+    used: Int64s  # indexed by N_LEAVES, N_SET_WORDS and the like
     left_out: Bytes  # trees x a bit for each row: set if the tree never drew it
     gains: Floats  # for each node, the fall in weighted impurity
+    gaps: Records  # for `set_thresholds`
 
 
 @kernel
@@ -101,16 +128,13 @@ def _grow(
 
         nodes[index].step, nodes[index].feature = n_nodes - index, split.feature
         poke(gains, index, max(0.0, split.cut.gain))
-        sides, gap = sides_of(node, split.ordering, split.cut.key, work.search.keys), work.gaps[n_nodes >> 1]
-        gap.index = index
-        _note_gap(gap, split, sides)
-        n_left = _apply(split, sides, nodes[index], node, children_start, table, work, nursery)
+        n_left = _apply(split, root + index, node, children_start, table, work, nursery)
         if not n_left:
             return SETS_FULL
         n_pending = _push(work, n_pending, n_nodes + 1, first + n_left, size - n_left, depth + 1)
         n_pending = _push(work, n_pending, n_nodes, first, n_left, depth + 1)
         n_nodes += 2
-    _finish_tree(tree, n_nodes, table, work, nursery)
+    _finish_tree(tree, n_nodes, work, nursery)
     return GROWN
 
 
@@ -148,8 +172,7 @@ def _write_leaf(
 @step
 def _apply(
     split: Split,
-    sides: Sides,
-    record: Any,
+    place: int,
     node: Node,
     children_start: int,
     table: Ranked,
@@ -158,6 +181,7 @@ def _apply(
 ) -> int:
     """Record the split and move the rows down. Gives the left one's size, or 0 if `sets` is full."""
     about, keys = table.features[split.feature], work.search.keys
+    record, sides = nursery.trees.nodes[np.uint64(place)], sides_of(node, split.ordering, split.cut.key, keys)
     left_is_heavier = 2 * _weight_left(node, keys, split.cut.key, work.rows) >= node.weight
     swapped = about.n_categories > 0 and not left_is_heavier
     n_left = node.size - sides.n_left if swapped else sides.n_left
@@ -165,7 +189,9 @@ def _apply(
     high_start = children_start + (0 if swapped else n_left)
     _partition(node, keys, split.cut.key, work.rows, low_start, high_start)
     if not about.n_categories:
-        missing_key = split.ordering.missing_key
+        gap, missing_key = nursery.gaps[np.uint64(nursery.used[N_GAPS])], split.ordering.missing_key
+        gap.node, nursery.used[N_GAPS] = place, nursery.used[N_GAPS] + 1
+        _rows_beside_cut(node, keys, sides, work.rows, gap)
         missing_left = left_is_heavier if missing_key == NO_KEY else missing_key <= split.cut.key
         record.kind = MISSING_LEFT if missing_left else MISSING_RIGHT
         return n_left
@@ -181,7 +207,7 @@ def _apply(
 
 
 @step
-def _weight_left(node: Node, keys: Any, key: int, rows: Rows) -> float:
+def _weight_left(node: Node, keys: Int32s, key: int, rows: Rows) -> float:
     weights = repeat(0.0)
     for at in range(0, node.size, WIDTH):
         weights += where(
@@ -191,7 +217,7 @@ def _weight_left(node: Node, keys: Any, key: int, rows: Rows) -> float:
 
 
 @step
-def _partition(node: Node, keys: Any, key: int, rows: Rows, low_start: int, high_start: int) -> None:
+def _partition(node: Node, keys: Int32s, key: int, rows: Rows, low_start: int, high_start: int) -> None:
     for at in range(0, node.size, WIDTH):
         lanes, present = load(keys, at), inside(at, node.size)
         low_start = _move(rows, node.start + at, low_start, (lanes <= key) & present)
@@ -199,7 +225,7 @@ def _partition(node: Node, keys: Any, key: int, rows: Rows, low_start: int, high
 
 
 @step
-def _move(rows: Rows, source: int, target: int, chosen: Any) -> int:
+def _move(rows: Rows, source: int, target: int, chosen: Lanes) -> int:
     store_chosen(rows.ids, target, load(rows.ids, source), chosen)
     store_chosen(rows.weights, target, load(rows.weights, source), chosen)
     store_chosen(rows.targets, target, load(rows.targets, source), chosen)
@@ -207,34 +233,34 @@ def _move(rows: Rows, source: int, target: int, chosen: Any) -> int:
 
 
 @step
-def _note_gap(gap: Any, split: Split, sides: Sides) -> None:
-    """Note the ranks on either side of the cut, with NO_KEY for a side that has only missing rows."""
-    below, above, missing_key = sides.last_left_key, sides.first_right_key, split.ordering.missing_key
-    gap.below = NO_KEY if below == missing_key else below
-    gap.above = NO_KEY if above == missing_key else above
+def _rows_beside_cut(node: Node, keys: Int32s, sides: Sides, rows: Rows, gap: Any) -> None:
+    belows = aboves = repeat(np.int32(0))
+    for at in range(0, node.size, WIDTH):
+        lanes, ids = where(inside(at, node.size), load(keys, at), NO_KEY), load(rows.ids, node.start + at)
+        belows = where(lanes == sides.last_left_key, ids, belows)
+        aboves = where(lanes == sides.first_right_key, ids, aboves)
+    gap.below, gap.above = greatest(belows), greatest(aboves)
 
 
 @step
-def _threshold(below_rank: int, above_rank: int, values: Floats, first_value: int) -> float:
-    if below_rank == NO_KEY or above_rank == NO_KEY:
-        return -math.inf if below_rank == NO_KEY else math.inf
-    below, above = peek(values, first_value + below_rank), peek(values, first_value + above_rank)
-    middle = below / 2 + above / 2  # their sum could overflow
-    return float(middle if below <= middle < above else below)
-
-
-@step
-def _finish_tree(tree: int, n_nodes: int, table: Ranked, work: Workspace, nursery: Nursery) -> None:
+def _finish_tree(tree: int, n_nodes: int, work: Workspace, nursery: Nursery) -> None:
     trees, n_leaves = nursery.trees, nursery.used[N_LEAVES]
     nodes = trees.nodes[trees.roots[tree] :]
-    # Looked up together, the values' waits for memory overlap.
-    for gap in work.gaps[: n_nodes // 2]:
-        node = nodes[np.uint32(gap.index)]
-        if node.kind < BIT_SET:
-            node.value = _threshold(
-                gap.below, gap.above, table.values, table.features[node.feature].first_value
-            )
     for index in range(n_nodes):
         poke(trees.leaf_weights, n_leaves, work.node_weights[index])
         n_leaves += nodes[index].step == 0
     trees.roots[tree + 1], nursery.used[N_LEAVES] = trees.roots[tree] + n_nodes, n_leaves
+
+
+@kernel
+def set_thresholds(gaps: Records, matrix: NDArray[Any], nodes: Records) -> None:
+    """Done after growing, the grower needs no values, and the waits for memory overlap."""
+    for gap in gaps:
+        node = nodes[np.uint64(gap.node)]
+        below = np.float64(matrix[np.uint32(gap.below), node.feature])
+        above = np.float64(matrix[np.uint32(gap.above), node.feature])
+        middle = below / 2 + above / 2  # their sum could overflow
+        if np.isnan(middle):  # one side has only the missing rows
+            node.value = -math.inf if np.isnan(below) else math.inf
+        else:
+            node.value = middle if below <= middle < above else below

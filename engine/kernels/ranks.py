@@ -35,16 +35,15 @@ def number_distinct(bits: Int64s, most: int, slots: Int32s, distinct: Int64s, nu
 
 
 @kernel
-def rank_in_order(values: Floats, order: Int64s, distinct: Floats, ranks: Int32s) -> int:
-    """Rank the values that `order` sorts, list the distinct ones, and count them."""
+def rank_in_order(values: Floats, order: Int64s, ranks: Int32s) -> int:
+    """Rank the values that `order` sorts, and count the distinct finite ones."""
     n_distinct, previous = 0, np.nan
     for row in order:
         value = peek(values, row)
         n_distinct += value != previous
-        poke(distinct, n_distinct - 1, value)
         poke(ranks, row, n_distinct - 1)
         previous = value
-    return n_distinct
+    return n_distinct - (previous == np.inf)
 
 
 @kernel

@@ -40,7 +40,6 @@ from engine.kernels.lanes import (
 from engine.kernels.trees import Int32s
 from engine.kernels.workspace import Node, Plan, Ranked, Workspace
 
-_SPARSEST_BY_FEATURE = 16  # a node with fewer than one in this many of the rows reads them row by row
 NO_KEY = -2
 
 
@@ -111,7 +110,7 @@ def _order_rows(node: Node, attempt: int, table: Ranked, plan: Plan, work: Works
 def read_ranks(table: Ranked, feature: int, ids: Int32s, start: int, size: int, keys: Int32s) -> Ordering:
     """Put the ranks of the rows `ids[start : start + size]` into `keys`."""
     n_rows, n_features, cell_size = len(table.targets), len(table.features), table.cell_size
-    if size * _SPARSEST_BY_FEATURE > n_rows:
+    if size > table.most_rows_by_row:
         origin, stride = feature * n_rows * cell_size, cell_size
     else:
         origin, stride = (n_features * n_rows + feature) * cell_size, n_features * cell_size

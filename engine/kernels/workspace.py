@@ -9,7 +9,6 @@ from engine.kernels.trees import Bytes, Floats, Int32s, Int64s, Records
 
 FEATURE = np.dtype(
     [
-        ("first_value", np.int64),  # where the feature's sorted, distinct values start in `values`
         ("missing_rank", np.int32),  # one above the rank of its greatest value
         ("n_categories", np.int32),  # 0 for numbers; a category's rank is its code
     ]
@@ -23,8 +22,8 @@ class Ranked(NamedTuple):
     # which keeps a small node's rows in the cache. Ends with spare bytes, as every read takes four.
     cells: Bytes
     cell_size: int
+    most_rows_by_row: int  # in a node that reads row by row; 0 if the table has no such layout
     features: Records
-    values: Floats
     targets: Floats  # a number, or a class's index
     weights: Floats
     rows: Int32s  # those that may be drawn, by class
@@ -96,7 +95,6 @@ class Levels(NamedTuple):
 
 MOST_LEVELS_FOR_SUBSETS = 8
 MOST_DIGIT_BITS = 11
-_GAP = np.dtype([(name, np.int32) for name in ("index", "below", "above")])
 _PENDING = np.dtype([(name, np.int64) for name in ("index", "first", "n_rows", "depth")])
 
 
@@ -108,7 +106,6 @@ class Workspace(NamedTuple):
     feature_order: Int32s
     constant_until: Int32s  # a feature is constant in the nodes whose rows end by here
     pending: Records  # a stack of the nodes still to split
-    gaps: Records  # for each split, the ranks that its threshold lies between
     node_weights: Floats
 
 
@@ -150,6 +147,5 @@ def new_workspace(table: Ranked) -> Workspace:
         feature_order=whole(len(table.features)),
         constant_until=whole(len(table.features)),
         pending=np.zeros(room, _PENDING),
-        gaps=np.zeros(room, _GAP),
         node_weights=np.zeros(2 * room),
     )

@@ -92,6 +92,16 @@ def test_a_row_gets_the_same_bits_alone_and_in_any_batch(n_classes, shape):
         assert (predict(frame[first:stop], threads=3) == whole[first:stop]).all()
 
 
+@pytest.mark.parametrize("n_values", [200, 3_000, 70_000])
+def test_a_late_column_with_more_values_than_the_others_keeps_them_all(n_values):
+    random = np.random.default_rng(0)
+    features = np.column_stack([random.integers(3, size=(70_000, 20)), random.permutation(70_000) % n_values])
+    targets = features[:, -1] / 2
+    model = engine.train(features, targets, n_trees=2, bootstrap=False, max_features=12)
+
+    assert (model.predict(features) == targets).all()
+
+
 def test_many_categories_split_by_subsets_in_one_step():
     codes = np.arange(3000) % 1000
     labels = np.random.default_rng(0).integers(2, size=1000)[codes]
@@ -168,7 +178,7 @@ def test_depth_and_sample_size_are_obeyed():
     assert (tree.depth, tree.nodes[0].weight) == (3, 50)
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float16, np.float32, ">f8"])
 def test_any_numeric_array_gives_the_same_model(dtype):
     features = np.random.default_rng(0).integers(200, size=(300, 20)).astype(np.float64)
     other = np.asfortranarray(features.astype(dtype))
