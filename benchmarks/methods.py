@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,8 @@ from benchmarks.measuring import (
 from engine.options import PredictOptions
 from engine.pruning import Sequence
 from engine.subtrees import Subtrees
+
+_FIXED_FOREST_ROWS = 10_000
 
 
 def cart(_: Path) -> str:
@@ -150,27 +153,25 @@ def tuning(folder: Path) -> str:
 
 
 def _costs(n_rows: int) -> list[float]:
-    """Seconds and MB to train on `n_rows`, and then to predict as many."""
+    """Seconds and MB to train on `n_rows`; seconds to predict as many by a fixed forest, and by that one."""
     engine.warm_up()
     features, labels = datasets.dense(2 * n_rows)
-    peak, (seconds, model) = peak_bytes(
-        partial(timed, partial(engine.train, features[:n_rows], labels[:n_rows]))
-    )
-    predicting_peak, (predicting, _) = peak_bytes(partial(timed, partial(model.predict, features[n_rows:])))
-    return [seconds, peak / 1e6, predicting, predicting_peak / 1e6]
+    train, new_rows = partial(engine.train, features[:n_rows], labels[:n_rows]), features[n_rows:]
+    peak, model = peak_bytes(train)
+    fixed = engine.train(features[:_FIXED_FOREST_ROWS], labels[:_FIXED_FOREST_ROWS])
+    predicting = [best_seconds(partial(forest.predict, new_rows)) for forest in (fixed, model)]
+    return [best_seconds(train), peak / 1e6, *predicting]
 
 
 def scaling(_: Path) -> str:
-    sizes, rows = (10_000, 100_000, 1_000_000), []
+    sizes = 10_000, 100_000, 1_000_000
     costs = np.array([in_new_process(_costs, n_rows) for n_rows in sizes])
-    for step, n_rows in enumerate(sizes):
-        rows.append([f"{n_rows:,}", *map(figure, costs[step]), ""])
-        if step:
-            growth = (f"{ratio:.1f}x" for ratio in costs[step] / np.maximum(costs[step - 1], 1e-9))
-            rows.append(["growth", *growth, f"{10 * np.log(n_rows) / np.log(n_rows / 10):.1f}x"])
-    return markdown(
-        ["Rows of dense", "Fit, s", "Peak, MB", "Predict as many, s", "Peak, MB", "n log n"], rows
-    )
+    rows = [[f"{n_rows:,}", *map(figure, found), ""] for n_rows, found in zip(sizes, costs, strict=True)]
+    for (small, before), (large, after) in combinations(zip(sizes, costs, strict=True), 2):
+        ratios = [*(after / before), large * np.log(large) / (small * np.log(small))]
+        rows.append([f"{small:,} to {large:,}", *(f"{figure(ratio)}x" for ratio in ratios)])
+    header = ["Rows of dense", "Fit, s", "Peak, MB", "Predict by one forest, s", "By their own forest, s"]
+    return markdown([*header, "n log n"], rows)
 
 
 PARTS: dict[str, Callable[[Path], str]] = {

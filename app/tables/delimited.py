@@ -156,8 +156,8 @@ def _is_blank(cells: pl.Series) -> Flags:
 
 
 def _blank_rows(columns: Sequence[pl.Series], rows: Indexes) -> Indexes:
-    """Those of `rows` that are blank in every column. The first column clears nearly all."""
-    for cells in columns:
+    """Those of `rows` that are blank in every column. The fullest column clears nearly all."""
+    for cells in sorted(columns, key=pl.Series.null_count):
         if not len(rows):
             break
         if cells.null_count() < len(cells):

@@ -20,7 +20,7 @@ from engine.threads import all_cores, map_in_order
 Bits = NDArray[np.uint64]
 Counts = NDArray[np.int32]
 
-_CHUNK_BYTES = 2**20  # stays in the cache through several passes
+_CHUNK_BYTES = 2**22  # stays in the cache through several passes, and the threads seldom meet at the GIL
 _QUOTE, _NEWLINE, _RETURN = b'"\n\r'
 _ONE = np.uint64(1)
 

@@ -51,8 +51,10 @@ class Parsed(NamedTuple):
     def spread(cls, values: Floats, missing: NDArray[np.bool_], codes: Indexes) -> Self:
         """From a column's distinct cells to its rows."""
         is_stray = np.isnan(values) & ~missing
-        stray = np.flatnonzero(np.append(is_stray, False)[codes]) if is_stray.any() else NO_ROWS
-        return cls(np.append(np.where(missing, np.nan, values), np.nan)[codes], stray)
+        stray = np.flatnonzero(np.append(is_stray, False).take(codes)) if is_stray.any() else NO_ROWS
+        known = np.append(np.where(missing, np.nan, values), np.nan)
+        # Every column of text comes this way first, and should cost no memory for it.
+        return cls(np.broadcast_to(np.nan, len(codes)) if np.isnan(known).all() else known.take(codes), stray)
 
     @property
     def share(self) -> float:
