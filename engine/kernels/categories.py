@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.kernels.compiler import step, subroutine
-from engine.kernels.cuts import NO_CUT, entropy_gain, gain_of
+from engine.kernels.cuts import NO_CUT, entropy_gain, gain_of, sums_over_runs
 from engine.kernels.lanes import add_to, peek, poke
 from engine.kernels.trees import BIT_SET, LIST_SET, Floats, Int32s
 from engine.kernels.workspace import MOST_LEVELS_FOR_SUBSETS, Levels, Node, Plan, Search
@@ -103,18 +103,12 @@ def _score_by_best_subset(
         subset ^= 1 << level
         sign = 1 if subset >> level & 1 else -1
         n_left, left_weight = n_left + sign * levels.sizes[level], left_weight + sign * levels.weights[level]
-        left_squares = products = squares = 0.0
         for run in range(node.n_runs):
             search.run_lefts[run] += sign * peek(levels.class_weights, level * node.n_runs + run)
-            left, run_total = search.run_lefts[run], search.run_totals[run]
-            left_squares, products, squares = (
-                left_squares + left**2,
-                products + left * run_total,
-                squares + run_total**2,
-            )
         if plan.entropy:
             gain = entropy_gain(node, left_weight, search)
         else:
+            left_squares, products, squares = sums_over_runs(node, search)
             gain = gain_of(left_squares, products, squares, left_weight, node.weight)
         if gain > best_gain and min(n_left, node.size - n_left) >= plan.min_samples_leaf:
             best_gain, best_subset = gain, subset

@@ -185,15 +185,7 @@ def exact_cut(node: Node, low: int, high: int, weights: Floats, plan: Plan, sear
     """The best cut between two keys that both lie from `low` to `high`."""
     n_below, left_weight, n_within = _enter_window(node, low, high, weights, search)
     ranked = search.sortable[sort_by_key(search.sortable, n_within, high - low, search.digit_counts) :]
-    left_squares = products = squares = 0.0
-    for run in range(node.n_runs):
-        left, run_total = search.run_lefts[run], search.run_totals[run]
-        left_squares, products, squares = (
-            left_squares + left**2,
-            products + left * run_total,
-            squares + run_total**2,
-        )
-
+    left_squares, products, squares = sums_over_runs(node, search)
     best = Cut(NO_CUT, 0)
     for place in range(min(n_within - 1, node.size - plan.min_samples_leaf - n_below)):
         key, row = peek(ranked, place) >> 32, peek(ranked, place) & 0xFFFFFFFF
@@ -234,6 +226,18 @@ def _enter_window(node: Node, low: int, high: int, weights: Floats, search: Sear
         row = search.within[place]
         search.sortable[place] = (peek(search.keys, row) - low) << 32 | row
     return n_below, total(weights_below), n_within
+
+
+@step
+def sums_over_runs(node: Node, search: Search) -> tuple[float, float, float]:
+    """The three sums that `gain_of` needs, when `Search.run_lefts` goes left."""
+    left_squares = products = squares = 0.0
+    for run in range(node.n_runs):
+        left, run_total = search.run_lefts[run], search.run_totals[run]
+        left_squares += left**2
+        products += left * run_total
+        squares += run_total**2
+    return left_squares, products, squares
 
 
 @step

@@ -18,7 +18,7 @@ FEATURE = np.dtype(
 class Ranked(NamedTuple):
     """A training table, with each cell replaced by its rank within its feature."""
 
-    # The ranks twice over: feature by feature, which large nodes read in order, and then row by row,
+    # Feature by feature, which large nodes read in order; in a long table then again row by row,
     # which keeps a small node's rows in the cache. Ends with spare bytes, as every read takes four.
     cells: Bytes
     cell_size: int
@@ -41,7 +41,7 @@ class Plan(NamedTuple):
 
 
 class Node(NamedTuple):
-    """The node being split. Its rows are `start:stop` of `Rows`, and 0:size of the `Search` arrays."""
+    """The node being split. Its `size` rows begin at `start` in `Rows`, and at 0 in `Search`."""
 
     start: int
     size: int
