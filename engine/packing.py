@@ -64,8 +64,7 @@ def pack_forest(model: Forest) -> Arrays:
 def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
     n_classes = len(schema.target.classes or ())
     trees = _unpack_trees(arrays, len(schema.features))
-    n_categories = np.array([feature.n_categories for feature in schema.features], np.int32)
-    require(assembly.nodes_are_sound(trees, n_categories, n_classes), "nodes")
+    require(assembly.nodes_are_sound(trees, schema.n_categories, n_classes), "nodes")
     records = None
     if "records" in arrays:
         records = _take_within(arrays, "records", 0, 1e300, (trees.n_trees, 2))

@@ -43,6 +43,7 @@ class Pruner:
         self, data: Dataset, table: Ranked, options: TrainOptions, validation: Dataset | None
     ) -> None:
         self._data, self._options, self.table = data, options, table
+        self._n_categories = data.schema.n_categories
         self._has_bootstrap = options.algorithm == "random_forest" and options.bootstrap
         self._needs_rows = options.pruning != "pep" and options.ccp_alpha is None
         self.report = PruningReport(method=options.pruning or "none", leaves_before=0, leaves=0)
@@ -76,7 +77,7 @@ class Pruner:
 
     def _subtrees(self, tree: Trees) -> Subtrees:
         tree = tree._replace(sets=with_spare_words(tree.sets))
-        return Subtrees(tree, self.table.n_classes, self.table.features["n_categories"].copy())
+        return Subtrees(tree, self.table.n_classes, self._n_categories)
 
     def prune(self, batch: Batch, plan: Plan, run: Run) -> list[Batch]:
         """A batch for each pruned tree."""

@@ -25,7 +25,7 @@ _SPARSEST_BY_FEATURE = 16  # a node with fewer than one in this many of the rows
 def rank_table(data: Dataset, weights: Floats, run: Run) -> Ranked:
     n_rows, n_features = data.matrix.shape
     features = np.zeros(n_features, FEATURE)
-    features["n_categories"] = [feature.n_categories for feature in data.schema.features]
+    features["n_categories"] = data.schema.n_categories
     threads = run.n_threads if data.matrix.size > _CELLS_WORTH_THREADS else 1
     n_layouts = 2 if n_rows > _ROWS_WORTH_A_SECOND_LAYOUT else 1
     # Ranks go straight into their place, so ranking starts again if they turn out to need a wider type.

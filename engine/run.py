@@ -19,9 +19,6 @@ class Cancellation:
     def set(self) -> None:
         self.flag[0] = 1
 
-    def is_set(self) -> bool:
-        return bool(self.flag[0])
-
     def check(self) -> None:
         if self.flag[0]:
             raise CancelledError("Training was cancelled.")

@@ -31,8 +31,7 @@ def view_tree(
         raise OptionError("A bagged_loess model has curves, not trees.")
     if not 0 <= index < model.trees.n_trees:
         raise IndexError(f"The model's trees are numbered from 0 to {model.trees.n_trees - 1}.")
-    n_categories = np.array([feature.n_categories for feature in model.schema.features], np.int32)
-    whole = Subtrees(model.trees.tree(index), len(model.classes or ()), n_categories)
+    whole = Subtrees(model.trees.tree(index), len(model.classes or ()), model.schema.n_categories)
     shown, sources = whole.cut_back(whole.outline.depths < (math.inf if depth is None else depth))
     check_limit(limits, "max_answer_cells", len(sources) * _CELLS_PER_NODE, "cells (set a 'depth')")
     records, weights = shown.nodes.tolist(), whole.outline.weights[sources].tolist()

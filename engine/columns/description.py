@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from engine.columns.categories import MISSING, category_key, written
@@ -148,6 +149,11 @@ class Description(Stored):
     def inputs(self) -> list[str]:
         """What the values of a row without names stand for."""
         return [name for name in self.layout if name not in (self.target.name, self.weight)]
+
+    @property
+    def n_categories(self) -> NDArray[np.int32]:
+        """For each feature, as kernels take it. Not cached, as pydantic's `==` would meet the array."""
+        return np.array([feature.n_categories for feature in self.features], np.int32)
 
     @cached_property
     def features(self) -> list[Feature]:

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from collections import Counter
 
 import numpy as np
 import polars as pl
@@ -91,11 +90,6 @@ def average(trees, row, label=None):
 
 def ballots(trees, row):
     return [nodes[path_of(nodes, row)[-1]].prediction for nodes in trees]
-
-
-def majority(labels):
-    counts = Counter(labels)
-    return min(counts, key=lambda label: (-counts[label], label))
 
 
 def subtrees(nodes, place=0):
