@@ -17,9 +17,9 @@ from engine.threads import map_in_order
 
 _CELLS_PER_BLOCK, _MOST_FEATURES_PER_BLOCK = 2**19, 16
 _CELLS_WORTH_THREADS = 50_000
-_SPARE_BYTES = 4
+_SPARE_BYTES, _CACHE_LINE = 4, 64
 _ROWS_WORTH_A_SECOND_LAYOUT = 8_000  # a shorter column stays in the cache anyway
-_SPARSEST_BY_FEATURE = 16  # a node with fewer than one in this many of the rows reads them row by row
+_SPARSEST_BY_FEATURE = 8  # a node with fewer than one in this many of the rows reads them row by row
 
 
 def rank_table(data: Dataset, weights: Floats, run: Run) -> Ranked:
@@ -32,7 +32,7 @@ def rank_table(data: Dataset, weights: Floats, run: Run) -> Ranked:
     cell, needed = None, np.dtype(np.uint8)
     while cell != needed:
         cell = needed
-        cells: Bytes = np.empty(n_layouts * data.matrix.size * cell.itemsize + _SPARE_BYTES, np.uint8)
+        cells = _new_cells(data.matrix.size * cell.itemsize, n_layouts)
         by_feature, *by_row = cells[:-_SPARE_BYTES].view(cell).reshape(n_layouts, n_features, n_rows)
         needed = _rank_into(by_feature, data.matrix, features, threads, run)
     if by_row:
@@ -48,6 +48,13 @@ def rank_table(data: Dataset, weights: Floats, run: Run) -> Ranked:
         rows=_drawable_rows(data.targets, weights, n_classes),
         n_classes=n_classes,
     )
+
+
+def _new_cells(layout_size: int, n_layouts: int) -> Bytes:
+    """The second layout starts a cache line, so that its rows straddle no more lines than they must."""
+    room = np.empty(n_layouts * layout_size + _SPARE_BYTES + _CACHE_LINE, np.uint8)
+    first = -(room.ctypes.data + layout_size) % _CACHE_LINE
+    return room[first : first - _CACHE_LINE]
 
 
 def _drawable_rows(targets: Floats, weights: Floats, n_classes: int) -> Int32s:

@@ -16,17 +16,17 @@ _WORDS_ALWAYS_WORTH_IT = 8
 @subroutine
 def order_categories(node: Node, weights: Floats, plan: Plan, search: Search, levels: Levels) -> int:
     """Replace the categories in `Search.keys` with keys from 0 up, and give the greatest."""
-    keys, weights = search.keys[: node.size], weights[node.start :]
+    keys, amounts = search.keys[: node.size], weights[node.amounts_start :]
     n_levels = number_levels(keys, levels)
     for level in range(n_levels):
         levels.weights[level], levels.sizes[level] = 0.0, 0
     for row in range(node.size):
-        add_to(levels.weights, keys[row], weights[row])
+        add_to(levels.weights, keys[row], peek(weights, node.start + row))
         add_to(levels.sizes, keys[row], 1)
     if node.n_runs > 2 and n_levels <= MOST_LEVELS_FOR_SUBSETS:
-        _score_by_best_subset(node, keys, n_levels, plan, search, levels)
+        _score_by_best_subset(node, keys, amounts, n_levels, plan, search, levels)
     else:
-        _score_by_averaging(node, keys, n_levels, search, levels)
+        _score_by_averaging(node, keys, amounts, n_levels, search, levels)
     return _keys_from_scores(keys, n_levels, levels)
 
 
@@ -46,7 +46,9 @@ def number_levels(keys: Int32s, levels: Levels) -> int:
 
 
 @step
-def _score_by_averaging(node: Node, keys: Int32s, n_levels: int, search: Search, levels: Levels) -> None:
+def _score_by_averaging(
+    node: Node, keys: Int32s, amounts: Floats, n_levels: int, search: Search, levels: Levels
+) -> None:
     """Score each level by its mean, or its share of the heaviest class: exact for numbers and two classes.
 
     With more classes, levels and classes then take turns to average each other's scores, which
@@ -59,39 +61,37 @@ def _score_by_averaging(node: Node, keys: Int32s, n_levels: int, search: Search,
         levels.run_scores[run] = run == heaviest
     for turn in range(_AVERAGING_ROUNDS if node.n_runs > 2 else 1):
         if turn > 0:
-            _average_over_runs(node, keys, search, levels)
+            _average_over_runs(node, keys, amounts, search, levels)
         levels.scores[:n_levels].fill(0.0)
         first = 0
         for run in range(node.n_runs):
             for row in range(first, search.run_stops[run]):
-                levels.scores[np.uint32(peek(keys, row))] += (
-                    peek(search.amounts, row) * levels.run_scores[run]
-                )
+                levels.scores[np.uint32(peek(keys, row))] += peek(amounts, row) * levels.run_scores[run]
             first = search.run_stops[run]
         for level in range(n_levels):
             levels.scores[level] /= levels.weights[level]
 
 
 @step
-def _average_over_runs(node: Node, keys: Int32s, search: Search, levels: Levels) -> None:
+def _average_over_runs(node: Node, keys: Int32s, amounts: Floats, search: Search, levels: Levels) -> None:
     first = 0
     for run in range(node.n_runs):
         weighted = 0.0
         for row in range(first, search.run_stops[run]):
-            weighted += peek(search.amounts, row) * peek(levels.scores, peek(keys, row))
+            weighted += peek(amounts, row) * peek(levels.scores, peek(keys, row))
         levels.run_scores[run], first = weighted / search.run_totals[run], search.run_stops[run]
 
 
 @step
 def _score_by_best_subset(
-    node: Node, keys: Int32s, n_levels: int, plan: Plan, search: Search, levels: Levels
+    node: Node, keys: Int32s, amounts: Floats, n_levels: int, plan: Plan, search: Search, levels: Levels
 ) -> None:
     """Score 0 for the levels of the best subset, and 1 for the others."""
     levels.class_weights[: n_levels * node.n_runs].fill(0.0)
     first = 0
     for run in range(node.n_runs):
         for row in range(first, search.run_stops[run]):
-            levels.class_weights[keys[row] * node.n_runs + run] += search.amounts[row]
+            levels.class_weights[keys[row] * node.n_runs + run] += amounts[row]
         search.run_lefts[run], first = 0.0, search.run_stops[run]
 
     # In Gray code each subset differs from the one before by a single level. The last level stays right.

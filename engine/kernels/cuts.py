@@ -28,7 +28,6 @@ from engine.kernels.lanes import (
     poke,
     positions,
     repeat,
-    store,
     store_chosen,
     total,
     where,
@@ -186,10 +185,10 @@ def exact_cut(node: Node, low: int, high: int, weights: Floats, plan: Plan, sear
     n_below, left_weight, n_within = _enter_window(node, low, high, weights, search)
     ranked = search.sortable[sort_by_key(search.sortable, n_within, high - low, search.digit_counts) :]
     left_squares, products, squares = sums_over_runs(node, search)
-    best = Cut(NO_CUT, 0)
+    best, amounts = Cut(NO_CUT, 0), weights[node.amounts_start :]
     for place in range(min(n_within - 1, node.size - plan.min_samples_leaf - n_below)):
         key, row = peek(ranked, place) >> 32, peek(ranked, place) & 0xFFFFFFFF
-        run, amount = peek(search.row_runs, row), peek(search.amounts, row)
+        run, amount = peek(search.row_runs, row), peek(amounts, row)
         left = peek(search.run_lefts, run)
         poke(search.run_lefts, run, left + amount)
         left_squares += amount * (2 * left + amount)
@@ -210,21 +209,21 @@ def exact_cut(node: Node, low: int, high: int, weights: Floats, plan: Plan, sear
 def _enter_window(node: Node, low: int, high: int, weights: Floats, search: Search) -> tuple[int, float, int]:
     """Send the rows below the window left, and list those within it. Gives their count, weight and count."""
     n_below = n_within = first = 0
-    weights_below = repeat(0.0)
+    amounts, weights_below = weights[node.amounts_start :], repeat(0.0)
     for run in range(node.n_runs):
-        stop, amounts_below = search.run_stops[run], repeat(0.0)
+        stop, amounts_below, n_listed = search.run_stops[run], repeat(0.0), n_within
         for at in range(first, stop, WIDTH):
             keys = where(inside(at, stop), load(search.keys, at), BEYOND_KEYS)
             below, within = keys < low, (keys >= low) & (keys <= high)
-            amounts_below += where(below, load(search.amounts, at), 0.0)
+            amounts_below += where(below, load(amounts, at), 0.0)
             weights_below += where(below, load(weights, node.start + at), 0.0)
-            store(search.row_runs, at, repeat(np.int32(run)))
             store_chosen(search.within, n_within, positions() + at, within)
             n_below, n_within = n_below + count(below), n_within + count(within)
         search.run_lefts[run], first = total(amounts_below), stop
-    for place in range(n_within):
-        row = search.within[place]
-        search.sortable[place] = (peek(search.keys, row) - low) << 32 | row
+        for place in range(n_listed, n_within):
+            row = peek(search.within, place)
+            poke(search.sortable, place, (peek(search.keys, row) - low) << 32 | row)
+            poke(search.row_runs, row, run)
     return n_below, total(weights_below), n_within
 
 

@@ -24,8 +24,10 @@ from engine.kernels.lanes import (
     total,
     where,
 )
-from engine.kernels.measure import measure_classes, measure_numbers
-from engine.kernels.splits import NO_KEY, Split, best_split, read_ranks
+from engine.kernels.measure import measure
+from engine.kernels.orderings import NO_KEY, read_ranks
+from engine.kernels.scouting import LEAST_ROWS_SCOUTED, no_report, scout
+from engine.kernels.splits import Split, best_split
 from engine.kernels.trees import (
     LEAF,
     MISSING_LEFT,
@@ -114,14 +116,14 @@ def _grow(
         n_pending -= 1
         index, first, size, depth = _pending_node(work, n_pending)
         start, children_start = first + (depth & 1) * half, first + (~depth & 1) * half
-        if table.n_classes:
-            node = measure_classes(work.rows, start, size, work.search)
-        else:
-            node = measure_numbers(work.rows, start, size, work.search)
+        report = no_report()
+        if size >= LEAST_ROWS_SCOUTED and plan.max_features > 1 and not plan.exact:
+            state, report = scout(start, size, children_start, state, table, plan, work)
+        node = measure(table, start, size, work)
         if node.spread == 0 or depth >= plan.max_depth or size < 2 * plan.min_samples_leaf:
             _write_leaf(nodes[index], gains, index, node, table, work, nursery)
             continue
-        state, split = best_split(node, first + size, state, table, plan, work)
+        state, split = best_split(node, first + size, report, state, table, plan, work)
         if split.cut.gain == NO_CUT:
             _write_leaf(nodes[index], gains, index, node, table, work, nursery)
             continue

@@ -22,17 +22,24 @@ from engine.kernels.lanes import (
     where,
 )
 from engine.kernels.trees import Floats, Int32s
-from engine.kernels.workspace import Node, Rows, Search
+from engine.kernels.workspace import Node, Ranked, Rows, Search, Workspace
 
 QUANTA = 2.0**30
 
 
 @step
-def measure_numbers(rows: Rows, start: int, size: int, search: Search) -> Node:
+def measure(table: Ranked, start: int, size: int, work: Workspace) -> Node:
+    if table.n_classes:
+        return _measure_classes(work.rows, start, size, work.search)
+    return _measure_numbers(work.rows, start, size, work.search)
+
+
+@step
+def _measure_numbers(rows: Rows, start: int, size: int, search: Search) -> Node:
     # Sums are taken from one of the targets, so that 1e9 and 1e9 + 1 differ as clearly as 0 and 1.
     origin = peek(rows.targets, start)
     if size == 1:
-        return Node(start, size, peek(rows.weights, start), origin, 0.0, 1)
+        return Node(start, size, peek(rows.weights, start), origin, 0.0, 1, start)
     weights = moments = lows = highs = repeat(0.0)
     for at in range(0, size, WIDTH):
         weight = where(inside(at, size), load(rows.weights, start + at), 0.0)
@@ -41,7 +48,7 @@ def measure_numbers(rows: Rows, start: int, size: int, search: Search) -> Node:
         moments += weight * offset
         lows, highs = lower(lows, offset), higher(highs, offset)
     node_weight, spread = total(weights), greatest(highs) - least(lows)
-    node = Node(start, size, node_weight, origin + total(moments) / node_weight, spread, 1)
+    node = Node(start, size, node_weight, origin + total(moments) / node_weight, spread, 1, len(rows.ids))
     if spread > 0:
         _lay_out_numbers(rows, node, search)
     return node
@@ -55,7 +62,7 @@ def _lay_out_numbers(rows: Rows, node: Node, search: Search) -> None:
         weight = where(inside(at, node.size), load(rows.weights, node.start + at), 0.0)
         amount = weight * (load(rows.targets, node.start + at) - node.mean)
         amount_quanta = as_integers(amount * (scale / max(node.spread, 1e-200)))
-        store(search.amounts, at, amount)
+        store(rows.weights, node.amounts_start + at, amount)
         store(search.amount_quanta, at, amount_quanta)
         amounts += amount
         quanta += amount_quanta
@@ -64,10 +71,10 @@ def _lay_out_numbers(rows: Rows, node: Node, search: Search) -> None:
 
 
 @step
-def measure_classes(rows: Rows, start: int, size: int, search: Search) -> Node:
+def _measure_classes(rows: Rows, start: int, size: int, search: Search) -> Node:
     # Rows start in order of class and splits keep that order, so a node's classes come in runs.
     if peek(rows.targets, start) == peek(rows.targets, start + size - 1):
-        return Node(start, size, sum_between(rows.weights, start, start + size), 0.0, 0.0, 1)
+        return Node(start, size, sum_between(rows.weights, start, start + size), 0.0, 0.0, 1, start)
     n_runs = 0
     for at in range(0, size - 1, WIDTH):
         changes = (load(rows.targets, start + at) != load(rows.targets, start + at + 1)) & inside(
@@ -76,7 +83,11 @@ def measure_classes(rows: Rows, start: int, size: int, search: Search) -> Node:
         store_chosen(search.run_stops, n_runs, positions() + (at + 1), changes)
         n_runs += count(changes)
     search.run_stops[n_runs] = size
-    node = Node(start, size, sum_between(rows.weights, start, start + size), 0.0, 1.0, n_runs + 1)
+    first, weight = 0, 0.0
+    for run in range(n_runs + 1):
+        search.run_totals[run] = sum_between(rows.weights, start + first, start + search.run_stops[run])
+        first, weight = search.run_stops[run], weight + search.run_totals[run]
+    node = Node(start, size, weight, 0.0, 1.0, n_runs + 1, start)
     _lay_out_classes(rows, node, search)
     return node
 
@@ -87,12 +98,9 @@ def _lay_out_classes(rows: Rows, node: Node, search: Search) -> None:
     for run in range(node.n_runs):
         stop = search.run_stops[run]
         quanta = _quantise(rows.weights, node.start, first, stop, QUANTA / node.weight, search.amount_quanta)
-        search.run_totals[run] = sum_between(rows.weights, node.start + first, node.start + stop)
         search.run_quanta[run] = quanta
         first, all_quanta = stop, all_quanta + quanta
     search.run_quanta[node.n_runs] = all_quanta
-    for at in range(0, node.size, WIDTH):
-        store(search.amounts, at, load(rows.weights, node.start + at))
 
 
 @step

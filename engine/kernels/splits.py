@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels.categories import order_categories
-from engine.kernels.chance import State, draw_below
+from engine.kernels.chance import State
 from engine.kernels.compiler import step
 from engine.kernels.cuts import (
-    BEYOND_KEYS,
+    MOST_ROWS_TRIED,
     NO_CUT,
     Cut,
     Leaders,
@@ -22,25 +21,15 @@ from engine.kernels.cuts import (
     try_candidates,
 )
 from engine.kernels.lanes import (
-    WIDTH,
     count,
-    gather,
     greatest,
-    higher,
-    inside,
-    least,
-    load,
-    lower,
     peek,
     poke,
     repeat,
-    store,
-    where,
 )
-from engine.kernels.trees import Int32s
+from engine.kernels.orderings import NO_KEY, draw_feature, order_rows
+from engine.kernels.scouting import Report, is_settled
 from engine.kernels.workspace import Node, Plan, Ranked, Workspace
-
-NO_KEY = -2
 
 
 class Split(NamedTuple):
@@ -53,20 +42,24 @@ class Split(NamedTuple):
 
 @step
 def best_split(
-    node: Node, last_row: int, state: State, table: Ranked, plan: Plan, work: Workspace
+    node: Node, last_row: int, report: Report, state: State, table: Ranked, plan: Plan, work: Workspace
 ) -> tuple[State, Split]:
     """The best split on `max_features` drawn features, or on the first after them that is not constant."""
-    leaders, ordering, last_attempt = no_leaders(), Ordering(0, 0, NO_KEY), -1
+    leaders, ordering, last_attempt, in_keys = no_leaders(), Ordering(0, 0, NO_KEY), -1, -1
     for n_drawn in range(len(work.feature_order)):
         # Every feature that parts two rows does so equally well.
         if last_attempt >= 0 and (n_drawn >= plan.max_features or node.size == 2):
             break
-        state, feature = _draw_feature(state, n_drawn, work.feature_order)
+        if n_drawn >= report.n_drawn:
+            state = draw_feature(state, n_drawn, work.feature_order)
+        elif is_settled(report, node, n_drawn, greatest(leaders.gains), work.promises):
+            break
+        feature = peek(work.feature_order, n_drawn)
         if peek(work.constant_until, feature) >= last_row:
             continue
-        # An attempt is a feature, times two, plus one if its missing rows come first.
         for attempt in range(2 * feature, 2 * feature + 2):
-            ordering = _order_rows(node, attempt, table, plan, work)
+            ordering = order_rows(node, attempt, table, plan, work)
+            in_keys = attempt
             if ordering.low == ordering.high:
                 poke(work.constant_until, feature, last_row)
                 break
@@ -75,53 +68,12 @@ def best_split(
                 break
     cut, attempt = best_of(leaders)
     if cut.gain > NO_CUT:
-        # Ordering the rows again costs less than a branch on every attempt's outcome.
-        ordering = _order_rows(node, attempt, table, plan, work)
+        # In a small node, ordering the rows again costs less than a branch that goes either way.
+        if (node.size <= MOST_ROWS_TRIED) | (attempt != in_keys):
+            ordering = order_rows(node, attempt, table, plan, work)
         if not plan.exact and bucket_width(node, ordering) > 1:
             cut = _refine(node, ordering, cut, plan, work)
     return state, Split(cut, ordering, attempt >> 1)
-
-
-@step
-def _draw_feature(state: State, n_drawn: int, order: Int32s) -> tuple[State, int]:
-    state, offset = draw_below(state, len(order) - n_drawn)
-    feature = peek(order, n_drawn + offset)
-    poke(order, n_drawn + offset, peek(order, n_drawn))
-    poke(order, n_drawn, feature)
-    return state, feature
-
-
-@step
-def _order_rows(node: Node, attempt: int, table: Ranked, plan: Plan, work: Workspace) -> Ordering:
-    about, keys = table.features[np.uint32(attempt >> 1)], work.search.keys
-    ranks = read_ranks(table, attempt >> 1, work.rows.ids, node.start, node.size, keys)
-    if about.n_categories and ranks.low < ranks.high:
-        return Ordering(0, order_categories(node, work.rows.weights, plan, work.search, work.levels), NO_KEY)
-    if ranks.high != about.missing_rank or ranks.low == ranks.high:
-        return ranks
-    last_present = sides_of(node, ranks, ranks.high - 1, keys).last_left_key
-    missing_key = ranks.low - 1 if attempt & 1 else last_present + 1
-    for at in range(0, node.size, WIDTH):
-        store(keys, at, where(load(keys, at) == ranks.high, missing_key, load(keys, at)))
-    return Ordering(min(ranks.low, missing_key), max(last_present, missing_key), missing_key)
-
-
-@step
-def read_ranks(table: Ranked, feature: int, ids: Int32s, start: int, size: int, keys: Int32s) -> Ordering:
-    """Put the ranks of the rows `ids[start : start + size]` into `keys`."""
-    n_rows, n_features, cell_size = len(table.targets), len(table.features), table.cell_size
-    if size > table.most_rows_by_row:
-        origin, stride = feature * n_rows * cell_size, cell_size
-    else:
-        origin, stride = (n_features * n_rows + feature) * cell_size, n_features * cell_size
-    lows, highs, mask = repeat(np.int32(BEYOND_KEYS)), repeat(np.int32(0)), (1 << 8 * cell_size) - 1
-    for at in range(0, size, WIDTH):
-        # Lanes past the node hold other rows' ids, which are as safe to read.
-        ranks = gather(table.cells, origin, load(ids, start + at), stride, np.int32(0)) & mask
-        store(keys, at, ranks)
-        lows = where(inside(at, size), lower(lows, ranks), lows)
-        highs = where(inside(at, size), higher(highs, ranks), highs)
-    return Ordering(least(lows), greatest(highs), NO_KEY)
 
 
 @step

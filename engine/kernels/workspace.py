@@ -49,13 +49,14 @@ class Node(NamedTuple):
     mean: float  # of a regression's targets; 0 for classes
     spread: float  # from the least target to the greatest; for classes 1, or 0 if there is only one
     n_runs: int  # stretches of rows with one class; a regression has one
+    amounts_start: int  # in `Rows.weights`
 
 
 class Rows(NamedTuple):
     """A tree's in-bag rows. Each array has two halves, and a split moves a node's rows to the other one."""
 
     ids: Int32s
-    weights: Floats
+    weights: Floats  # and in a third part a regression's amounts; for classes the weights are the amounts
     targets: Floats
 
 
@@ -67,7 +68,6 @@ class Search(NamedTuple):
     """
 
     keys: Int32s
-    amounts: Floats
     weight_quanta: Int32s
     amount_quanta: Int32s
     ones: Int32s
@@ -77,7 +77,7 @@ class Search(NamedTuple):
     run_lefts: Floats
     sortable: Int64s  # two halves, for the radix sort
     digit_counts: Int32s
-    row_runs: Int32s
+    row_runs: Int32s  # set only for the rows `within` an exact search
     within: Int32s
 
 
@@ -102,8 +102,9 @@ class Workspace(NamedTuple):
     rows: Rows
     search: Search
     levels: Levels
-    draws: Int32s  # how often the tree drew each row
+    draws: Bytes  # how often the tree drew each row, which is once on average
     feature_order: Int32s
+    promises: Floats  # what scouted features gained in the sample, for a unit of its weight
     constant_until: Int32s  # a feature is constant in the nodes whose rows end by here
     pending: Records  # a stack of the nodes still to split
     node_weights: Floats
@@ -118,10 +119,9 @@ def new_workspace(table: Ranked) -> Workspace:
         return np.zeros(size, np.int32)
 
     return Workspace(
-        Rows(whole(2 * room), np.zeros(2 * room), np.zeros(2 * room)),
+        Rows(whole(2 * room), np.zeros(3 * room), np.zeros(2 * room)),
         Search(
             keys=whole(room),
-            amounts=np.zeros(room),
             weight_quanta=whole(room),
             amount_quanta=whole(room),
             ones=np.ones(room, np.int32),
@@ -143,8 +143,9 @@ def new_workspace(table: Ranked) -> Workspace:
             class_weights=np.zeros(MOST_LEVELS_FOR_SUBSETS * n_runs),
             run_scores=np.zeros(n_runs),
         ),
-        draws=whole(len(table.rows)),
+        draws=np.zeros(len(table.rows), np.uint8),
         feature_order=whole(len(table.features)),
+        promises=np.zeros(len(table.features)),
         constant_until=whole(len(table.features)),
         pending=np.zeros(room, _PENDING),
         node_weights=np.zeros(2 * room),

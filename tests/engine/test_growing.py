@@ -60,7 +60,7 @@ def test_buckets_still_find_a_sharp_threshold_exactly(task, n_below):
     features = np.random.default_rng(0).lognormal(size=(100_000, 3))
     below, above = np.sort(features[:, 1])[n_below - 1 : n_below + 1]
     options = {"n_trees": 2, "bootstrap": False, "max_features": "all", "task": task}
-    model = engine.train(features[:, 1:2], (features[:, 1] > below).astype(int), **options)
+    model = engine.train(features, (features[:, 1] > below).astype(int), **options)
 
     assert engine.view_tree(model, 0).nodes[0].threshold == below / 2 + above / 2
     assert engine.view_tree(model, 0).n_leaves == 2

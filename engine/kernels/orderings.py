@@ -1,0 +1,78 @@
+"""Draw a feature, and give each of a node's rows its key by that feature.
+
+An *attempt* names an ordering: the feature, times two, plus one if its missing rows come first.
+"""
+
+import numpy as np
+
+from engine.kernels.categories import order_categories
+from engine.kernels.chance import State, draw_below
+from engine.kernels.compiler import step
+from engine.kernels.cuts import BEYOND_KEYS, Ordering, sides_of
+from engine.kernels.lanes import (
+    WIDTH,
+    gather,
+    greatest,
+    higher,
+    inside,
+    least,
+    load,
+    lower,
+    peek,
+    poke,
+    prefetch,
+    repeat,
+    store,
+    where,
+)
+from engine.kernels.trees import Int32s
+from engine.kernels.workspace import Node, Plan, Ranked, Workspace
+
+NO_KEY = -2
+_MOST_ROWS_CACHED, _ROWS_AHEAD = 8_000, 128  # a larger node asks for its ranks before it needs them
+
+
+@step
+def draw_feature(state: State, n_drawn: int, order: Int32s) -> State:
+    """Bring one of the features from `order[n_drawn]` on to that place."""
+    state, offset = draw_below(state, len(order) - n_drawn)
+    feature = peek(order, n_drawn + offset)
+    poke(order, n_drawn + offset, peek(order, n_drawn))
+    poke(order, n_drawn, feature)
+    return state
+
+
+@step
+def order_rows(node: Node, attempt: int, table: Ranked, plan: Plan, work: Workspace) -> Ordering:
+    about, keys = table.features[np.uint32(attempt >> 1)], work.search.keys
+    ranks = read_ranks(table, attempt >> 1, work.rows.ids, node.start, node.size, keys)
+    if about.n_categories and ranks.low < ranks.high:
+        return Ordering(0, order_categories(node, work.rows.weights, plan, work.search, work.levels), NO_KEY)
+    if ranks.high != about.missing_rank or ranks.low == ranks.high:
+        return ranks
+    last_present = sides_of(node, ranks, ranks.high - 1, keys).last_left_key
+    missing_key = ranks.low - 1 if attempt & 1 else last_present + 1
+    for at in range(0, node.size, WIDTH):
+        store(keys, at, where(load(keys, at) == ranks.high, missing_key, load(keys, at)))
+    return Ordering(min(ranks.low, missing_key), max(last_present, missing_key), missing_key)
+
+
+@step
+def read_ranks(table: Ranked, feature: int, ids: Int32s, start: int, size: int, keys: Int32s) -> Ordering:
+    """Put the ranks of the rows `ids[start : start + size]` into `keys`."""
+    n_rows, n_features, cell_size = len(table.targets), len(table.features), table.cell_size
+    if size > table.most_rows_by_row:
+        origin, stride = feature * n_rows * cell_size, cell_size
+    else:
+        origin, stride = (n_features * n_rows + feature) * cell_size, n_features * cell_size
+    lows, highs, mask = repeat(np.int32(BEYOND_KEYS)), repeat(np.int32(0)), (1 << 8 * cell_size) - 1
+    for at in range(0, size, WIDTH):
+        if size > _MOST_ROWS_CACHED and at + _ROWS_AHEAD < size:
+            for lane in range(WIDTH):
+                prefetch(table.cells, origin + peek(ids, start + at + _ROWS_AHEAD + lane) * stride)
+        # Lanes past the node hold other rows' ids, which are as safe to read.
+        ranks = gather(table.cells, origin, load(ids, start + at), stride, np.int32(0)) & mask
+        store(keys, at, ranks)
+        lows = where(inside(at, size), lower(lows, ranks), lows)
+        highs = where(inside(at, size), higher(highs, ranks), highs)
+    return Ordering(least(lows), greatest(highs), NO_KEY)

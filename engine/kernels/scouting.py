@@ -1,0 +1,91 @@
+"""Spare a large node most of its search, by trying its features on a sample of its rows first.
+
+The features are then searched on all the rows, the most promising first, until the best gain so far comes
+close to what the next one promised. Noise promises more than it keeps, so it settles nothing.
+"""
+
+from typing import NamedTuple
+
+from engine.kernels.chance import State, draw_below
+from engine.kernels.compiler import step, subroutine
+from engine.kernels.cuts import no_leaders, try_candidates
+from engine.kernels.lanes import greatest, peek, poke
+from engine.kernels.measure import measure
+from engine.kernels.orderings import NO_KEY, draw_feature, order_rows
+from engine.kernels.trees import Floats, Int32s
+from engine.kernels.workspace import Node, Plan, Ranked, Rows, Workspace
+
+LEAST_ROWS_SCOUTED = 2048
+_LEAST_SAMPLE, _WIDEST_STRIDE = 512, 32
+_SHARE_TO_KEEP = 0.6  # a promise is the best of many cuts on few rows, so it runs high
+_LEAST_SHARE_OF_FAVOURITE = 0.25  # a feature may vary only in rows that the sample missed
+
+
+class Report(NamedTuple):
+    n_drawn: int  # features that lead `Workspace.feature_order`, in the order of `Workspace.promises`
+    spread: float  # of the sample's targets
+
+
+@step
+def no_report() -> Report:
+    return Report(0, 0.0)
+
+
+@step
+def is_settled(report: Report, node: Node, n_searched: int, gain: float, promises: Floats) -> bool:
+    """Whether `gain`, the best of the first `n_searched` features, makes the others not worth a search."""
+    # A sample that missed a regression's outliers knows nothing of the features that explain them.
+    if 2 * report.spread < node.spread:
+        return False
+    rival = max(promises[n_searched], _LEAST_SHARE_OF_FAVOURITE * promises[0])
+    return bool(0 < _SHARE_TO_KEEP * rival * node.weight <= gain)
+
+
+@subroutine
+def scout(
+    start: int, size: int, spare: int, state: State, table: Ranked, plan: Plan, work: Workspace
+) -> tuple[State, Report]:
+    """Draw the features for the `size` rows from `start` on. The rows from `spare` on are free to use."""
+    stride = min(size // _LEAST_SAMPLE, _WIDEST_STRIDE)
+    state = _take_sample(work.rows, start, stride, spare, size // stride, state)
+    sample = measure(table, spare, size // stride, work)
+    if sample.spread == 0:
+        return state, no_report()
+    for n_drawn in range(plan.max_features):
+        state = draw_feature(state, n_drawn, work.feature_order)
+        promise = _best_gain(sample, work.feature_order[n_drawn], table, plan, work) / sample.weight
+        _insert(promise, n_drawn, work.promises, work.feature_order)
+    return state, Report(plan.max_features, sample.spread)
+
+
+@step
+def _best_gain(sample: Node, feature: int, table: Ranked, plan: Plan, work: Workspace) -> float:
+    leaders = no_leaders()
+    for attempt in range(2 * feature, 2 * feature + 2):
+        ordering = order_rows(sample, attempt, table, plan, work)
+        leaders = try_candidates(sample, ordering, attempt, leaders, table.n_classes == 0, 1, work.search)
+        if ordering.missing_key == NO_KEY:
+            break
+    return float(greatest(leaders.gains))
+
+
+@step
+def _take_sample(rows: Rows, start: int, stride: int, target: int, size: int, state: State) -> State:
+    """One row at random from every `stride`, which keeps the classes in order and in proportion."""
+    for place in range(size):
+        state, offset = draw_below(state, stride)
+        source = start + place * stride + offset
+        poke(rows.ids, target + place, peek(rows.ids, source))
+        poke(rows.weights, target + place, peek(rows.weights, source))
+        poke(rows.targets, target + place, peek(rows.targets, source))
+    return state
+
+
+@step
+def _insert(promise: float, place: int, promises: Floats, order: Int32s) -> None:
+    """Move the feature at `place` ahead of those that promised less."""
+    feature = order[place]
+    while place and promises[place - 1] < promise:
+        promises[place], order[place] = promises[place - 1], order[place - 1]
+        place -= 1
+    promises[place], order[place] = promise, feature
