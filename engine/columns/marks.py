@@ -61,7 +61,7 @@ def choose_mark(
     """The mark of a table to predict: its own evidence, then training's if the delimiter is the same."""
     mark, doubts = _proven_mark(columns, others, delimiter)
     trained_delimiter, trained_mark = trained
-    if mark is None and delimiter is not None and delimiter == trained_delimiter:
+    if mark is None and delimiter == trained_delimiter:
         mark = trained_mark
     return mark or _settle(doubts, delimiter, trained_mark) or "."
 

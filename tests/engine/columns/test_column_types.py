@@ -214,3 +214,9 @@ def test_a_data_frame_gives_what_its_text_would(learn):
 def test_too_many_columns_are_refused():
     with pytest.raises(LimitError, match="max_columns"):
         prepare(Table.of(np.zeros((2, 3))), ColumnOptions(), labels=[0, 1], limits=Limits(max_columns=2))
+
+
+def test_text_in_json_is_read_with_the_mark_that_json_showed_in_training(learn):
+    schema = learn(rate=["1,5", "2"], price=["6.825", "1.200"]).schema
+
+    assert schema.encode_rows([{"rate": "2", "price": "1.200"}]).matrix.tolist() == [[2, 1200]]
