@@ -13,6 +13,7 @@ from app.tables.text import to_utf8
 from engine.errors import DataError, LimitError, Place
 
 _decode = msgspec.json.Decoder().decode
+_decode_rows = msgspec.json.Decoder(list[tuple[Any, ...] | dict[str, Any]]).decode
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
@@ -36,6 +37,15 @@ def parse_cells(text: bytes, limits: TableLimits) -> Any:
         return _decode(text)
     except ValueError:
         return _parse_leniently(text)
+
+
+def parse_rows(text: bytes, limits: TableLimits) -> Any:
+    """Like `parse_cells`. Arrays become tuples, which the garbage collector soon leaves alone."""
+    check_depth(text, limits)
+    try:
+        return _decode_rows(text)
+    except ValueError:
+        return parse_cells(text, limits)
 
 
 def parse_lines(text: bytes, limits: TableLimits) -> list[Any]:

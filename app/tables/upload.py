@@ -9,7 +9,7 @@ import msgspec
 from app.tables.columnar import read_arrow_file, read_arrow_stream, read_parquet
 from app.tables.compression import decompress
 from app.tables.delimited import read_delimited
-from app.tables.json_body import check_size, only_finite, parse_cells, parse_json, parse_lines
+from app.tables.json_body import check_size, only_finite, parse_cells, parse_json, parse_lines, parse_rows
 from app.tables.limits import TableLimits, check_bytes, check_shape
 from app.tables.number_rows import read_number_rows
 from app.tables.plain_text import encode_plain_text
@@ -46,11 +46,6 @@ class Upload:
         self.fields: dict[str, Any] = {}
         self._body, self._reader, self._limits = body, reader, limits
 
-    @property
-    def rows(self) -> Any:
-        """JSON's rows as they were sent, or None for another format."""
-        return None
-
     def table(self, options: ReadOptions, wanted: Sequence[str]) -> Table:
         """`wanted` are names that mark the header row: the target, or a model's columns."""
         return self._reader(self._body, options, wanted, self._limits)
@@ -71,7 +66,7 @@ class JsonUpload(Upload):
     @property
     def rows(self) -> Any:
         if type(self._rows) is msgspec.Raw:
-            self._rows = parse_cells(bytes(self._rows), self._limits)
+            self._rows = parse_rows(bytes(self._rows), self._limits)
         return self._rows
 
     def table(self, options: ReadOptions, wanted: Sequence[str]) -> Table:

@@ -17,26 +17,30 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from engine.columns.categories import MISSING, category_key
-from engine.columns.cells import Floats
+from engine.columns.categories import MISSING, category_key, written
+from engine.columns.cells import EXACT_IN_FLOAT, Floats
 from engine.columns.dates import EPOCH
 from engine.columns.description import Column, Description
 
 _MOST_LAYOUTS = 8
 _OBJECTS = re.compile(rb"\s*\[\s*\{")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
-_Category = str | int | float | bool | None
+_Category = str | int | float | None
 
 
-class _Codes(dict[str | None, float]):
-    """Codes by exact text. Other values go through their keys, since True and 1 would collide here."""
+class _Codes(dict[_Category, float]):
+    """Codes by the categories' usual spellings. Other values go through their keys, which is slower."""
 
     def __init__(self, column: Column) -> None:
         self._by_key = column.codes
         self[None] = column.codes.get(MISSING, math.nan)
-        self.update(
-            {name: code for code, name in enumerate(column.categories or ()) if isinstance(name, str)}
-        )
+        # True and 1 would collide here, so a column has its numbers listed or takes booleans.
+        self.takes_booleans = not column.codes.keys().isdisjoint(("true", "false"))
+        for code, name in enumerate(column.categories or ()):
+            if isinstance(name, str):
+                self[name] = code
+            elif name is not None and not self.takes_booleans and abs(name) < EXACT_IN_FLOAT:
+                self[name] = self[written(name)] = code
 
     def __missing__(self, value: Any) -> float:
         return self._by_key[category_key(value)]
@@ -44,6 +48,8 @@ class _Codes(dict[str | None, float]):
 
 class _Seconds:
     """Looks dates up as `_Codes` does categories."""
+
+    takes_booleans = False
 
     def __getitem__(self, value: Any) -> float:
         if value is None:
@@ -67,14 +73,14 @@ class _Shape:
 class Lane:
     def __init__(self, trained: Description) -> None:
         self._trained = trained
-        self._types = {
-            column.name: float | None if column.type == "numeric" else _Category for column in trained.columns
-        }
         self._codes = [
             (at, _Codes(column) if column.categories else _Seconds())
             for at, column in enumerate(trained.columns)
             if column.type != "numeric"
         ]
+        self._types: dict[str, Any] = dict.fromkeys(trained.names, float | None)
+        for at, codes in self._codes:
+            self._types[trained.names[at]] = _Category | bool if codes.takes_booleans else _Category
         self._width = len(trained.columns)
         self._has_dates = len(trained.features) > self._width
         self._pack = struct.Struct(f"{self._width}d").pack

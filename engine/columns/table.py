@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from engine.columns.cells import NO_ROWS, Cells, Indexes
 from engine.columns.names import distinct_names, numbered_names
 from engine.columns.options import DEFAULT_READ_OPTIONS, ReadOptions
-from engine.columns.records import Records, are_objects, width_of_arrays
+from engine.columns.records import Arrays, Records, are_objects, width_of_arrays
 from engine.errors import DataError
 
 
@@ -68,7 +68,7 @@ class Table:
         if not are_objects(rows):
             width = width_of_arrays(rows, columns)
             names = numbered_names(width) if columns is None else columns
-            table = cls.from_columns(names, len(rows), lambda index: [row[index] for row in rows], options)
+            table = cls.from_columns(names, len(rows), Arrays(rows).values, options)
             return replace(table, positional=columns is None)
         if columns is not None:
             raise DataError("`columns` names the values of rows that are arrays, but these rows are objects.")

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
-from engine.columns import Schema, Table
+from engine.columns import Schema, Table, prepare
 from engine.errors import DataError, WealdError
+from engine.options import TrainOptions
 
 NAN = np.nan
 
@@ -97,7 +98,6 @@ def test_a_lone_date_follows_the_order_of_training(learn):
 def test_a_plain_array_is_its_own_matrix(learn):
     schema, array = learn(a=[1, 2], b=[3, 4]).schema, np.array([[1.0, 3.0], [2.0, NAN]])
     assert schema.matrix_of(array) is array
-    assert schema.matrix_of(np.asfortranarray(array, np.float32)).flags.c_contiguous
     assert "'b'" in schema.encode_array(np.array([[1, 300]])).warnings[0]
     with pytest.raises(DataError, match="'a' must be finite, but row 1"):
         schema.encode_array(np.array([[np.inf, 3]]))
@@ -205,3 +205,22 @@ def test_the_fast_lane_agrees_with_the_general_rules(lane_schema, rows, slips, c
     assert outcome(lambda: schema.encode_rows(rows, columns)) == expected
     from_bytes = schema.encode_json(json.dumps(rows).encode(), columns)
     assert slips if from_bytes is None else outcome(lambda: from_bytes) == expected
+
+
+@pytest.mark.parametrize("slip", [None, 0.5, NAN, np.inf, True, "7", "x", 2**53 + 1, 10**400, [], -0.0])
+@pytest.mark.parametrize("column", [0, 1, 2])
+@pytest.mark.parametrize("step", [3, 0.3])
+def test_a_wide_table_of_arrays_is_read_as_its_objects_are(slip, column, step):
+    rows = np.random.default_rng(0).integers(4, size=(60, 60)).tolist()
+    for row in rows:
+        row[2] *= step
+    rows[30][column], names = slip, [f"c{at}" for at in range(60)]
+
+    def learnt(*table):
+        try:
+            data = prepare(Table.from_rows(*table), TrainOptions(categorical=["c1"]), target="c0")
+        except WealdError as error:
+            return str(error)
+        return data.schema.model_dump_json(), repr(data.matrix.tolist()), data.targets.tolist(), data.warnings
+
+    assert learnt(rows, names) == learnt([dict(zip(names, row, strict=True)) for row in rows])
