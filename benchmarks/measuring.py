@@ -1,6 +1,7 @@
 """Time, memory and Markdown, as all the benchmarks take them."""
 
 import argparse
+import ctypes
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -32,7 +33,8 @@ def _status_bytes(field: str) -> int:
 
 
 def peak_bytes(work: Callable[[], Outcome]) -> tuple[int, Outcome]:
-    """How far the process's resident memory rises during `work`. Needs Linux."""
+    """How far the process's resident memory rises during `work`. Needs Linux, with glibc."""
+    ctypes.CDLL("libc.so.6").malloc_trim(0)  # or `work` could hide in memory that was freed before it
     Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
     before, outcome = _status_bytes("VmRSS"), work()
     return _status_bytes("VmHWM") - before, outcome

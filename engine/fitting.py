@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from engine.columns import Dataset
 from engine.growing import Batch, Grower, Grown, check_memory, grow_batches, join_batches
+from engine.kernels.signposts import Paths
 from engine.kernels.workspace import Plan, Ranked
 from engine.out_of_bag import Scores, score_out_of_bag
+from engine.paths import lay_paths
 from engine.pruner import Pruner
 from engine.run import Run
 
@@ -16,6 +18,7 @@ from engine.run import Run
 class Fitted(NamedTuple):
     plan: Plan
     grown: Grown
+    paths: Paths
     scores: Scores | None  # None without a bootstrap
 
 
@@ -33,7 +36,8 @@ def grow_forest(
     ) as batches:
         check = partial(check_memory, data.matrix.shape, run)
         grown = join_batches(chain.from_iterable(map(prune, batches)), n_trees, len(table.features), check)
+    paths = lay_paths(grown.trees, len(table.features), run.n_threads)
     if not plan.n_draws:
-        return Fitted(plan, grown, None)
-    scores = score_out_of_bag(grown.trees, grown.left_out, data.matrix, table.targets, table.n_classes, run)
-    return Fitted(plan, grown, scores)
+        return Fitted(plan, grown, paths, None)
+    scores = score_out_of_bag(paths, grown.left_out, data.matrix, table.targets, table.n_classes, run)
+    return Fitted(plan, grown, paths, scores)

@@ -13,14 +13,17 @@ from engine.calibration import Calibration, quantiles
 from engine.columns import Schema
 from engine.errors import OptionError
 from engine.explaining import explain
+from engine.kernels.signposts import Paths
 from engine.kernels.tally import LEADERS, NUMBERS, NUMBERS_TALLY_SIZE, SHARES, VARIANCE, tally_votes
-from engine.kernels.trees import Floats, Trees
+from engine.kernels.trees import Floats, Singles, Trees
 from engine.limits import Limits, check_limit
 from engine.model import Model
 from engine.options import PredictOptions
+from engine.paths import NOT_ROUNDED, round_cells
 from engine.results import Answer, Summary
 
-Counter = Callable[[Floats, Floats, NDArray[Any]], None]  # from a matrix, fills its tallies and outcomes
+# From a matrix and its rounded copy, fills its tallies and outcomes.
+Counter = Callable[[Floats, Singles, Floats, NDArray[Any]], None]
 _WALKS_WORTH_THREADS = 30_000
 _MICROSECONDS_PER_WALK, _MICROSECONDS_PER_EXPLAINED_NODE = 0.015, 0.01
 
@@ -34,17 +37,21 @@ class Experience(NamedTuple):
 
 
 class Forest(Model):
-    def __init__(self, schema: Schema, summary: Summary, trees: Trees, experience: Experience) -> None:
+    def __init__(
+        self, schema: Schema, summary: Summary, trees: Trees, paths: Paths, experience: Experience
+    ) -> None:
         super().__init__(schema, summary)
-        self.trees, self.experience = trees, experience
+        self.trees, self.paths, self.experience = trees, paths, experience
         self._tally_size = len(self.classes) if self.classes else NUMBERS_TALLY_SIZE
         self._outcome = np.dtype(np.int64 if self.classes else np.float64)
         self._rows_worth_threads = _WALKS_WORTH_THREADS // trees.n_trees
         self._averaging = self._counter(SHARES if self.classes else NUMBERS, np.ones(trees.n_trees))
 
     def _counter(self, vote: int, tree_weights: Floats) -> Counter:
-        nodes, roots, _, sets, mixtures = self.trees
-        return partial(tally_votes, nodes, roots, sets, mixtures, vote, tree_weights)
+        nodes, signposts, roots, sets, mixtures = self.paths
+        return partial(
+            tally_votes, nodes.view(np.int64), signposts, roots, sets, mixtures, vote, tree_weights
+        )
 
     def average(
         self, matrix: Floats, threads: int | None, counter: Counter | None = None
@@ -52,7 +59,7 @@ class Forest(Model):
         n_rows, count = len(matrix), counter or self._averaging
         outcomes, tallies = np.empty(n_rows, self._outcome), np.empty((n_rows, self._tally_size))
         if n_rows <= self._rows_worth_threads:
-            count(for_kernels(matrix), tallies, outcomes)
+            count(for_kernels(matrix), NOT_ROUNDED, tallies, outcomes)
         else:
             self._count_in_blocks(count, matrix, tallies, outcomes, threads)
         return outcomes, tallies
@@ -61,7 +68,8 @@ class Forest(Model):
         self, count: Counter, matrix: Floats, tallies: Floats, outcomes: NDArray[Any], threads: int | None
     ) -> None:
         def count_block(rows: slice) -> None:
-            count(for_kernels(matrix[rows]), tallies[rows], outcomes[rows])
+            cells = for_kernels(matrix[rows])
+            count(cells, round_cells(cells, self.trees.n_trees), tallies[rows], outcomes[rows])
 
         list(map_blocks(count_block, len(matrix), matrix.shape[1] + self._tally_size, threads))
 
@@ -114,4 +122,4 @@ class Forest(Model):
         return n_rows * self.trees.n_trees * _MICROSECONDS_PER_WALK + (n_rows + 1) * explaining
 
     def _array_bytes(self) -> int:
-        return sum(array.nbytes for array in self.trees)
+        return sum(array.nbytes for array in self.trees) + self.paths.signposts.nbytes

@@ -18,7 +18,7 @@ from engine.threads import map_in_order
 
 _ROWS_PER_BATCH = 25_000  # enough work to hide a call's cost
 _SPARE_SHARE = 1.1
-_BYTES_PER_LEAF = 2 * NODE.itemsize + 8
+_BYTES_PER_LEAF = 2 * (NODE.itemsize + 8) + 8  # two nodes with their signposts, and a weight
 _WORKSPACE_BYTES_PER_ROW = 130
 _MOST_NODES = 2**31 - 1  # a walker's place is an int32
 
@@ -109,7 +109,7 @@ class _Pile:
         """The new entries, unset. `share_done` of the whole will then be there."""
         first, self.size = self.size, self.size + size
         if self.size > len(self._array):
-            larger = np.empty(int(self.size / share_done * _SPARE_SHARE) + WIDTH, self._array.dtype)
+            larger = np.empty(int(self.size / share_done * _SPARE_SHARE), self._array.dtype)
             larger[:first], self._array = self._array[:first], larger
         return self._array[first : self.size]
 

@@ -1,11 +1,11 @@
 """What drives a model: permutation importance and partial dependence, from its sampled training rows."""
 
 from collections.abc import Container
-from difflib import get_close_matches
 
 import numpy as np
 
 from engine.columns import Column, Feature
+from engine.columns.names import describe_absence
 from engine.errors import OptionError
 from engine.forest import Forest
 from engine.kernels.trees import Floats
@@ -35,7 +35,7 @@ def importance(model: Model, sample: Sample | None, columns: Container[str] | No
     def tree_losses(matrix: Floats) -> Floats:
         """For each row, the mean loss of the trees that left it out."""
         n_classes = len(model.classes or ())
-        rows = score_out_of_bag(model.trees, sample.left_out, matrix, sample.targets, n_classes, Run()).rows
+        rows = score_out_of_bag(model.paths, sample.left_out, matrix, sample.targets, n_classes, Run()).rows
         losses: Floats = rows["tree_losses"] / rows["n_votes"]
         return losses
 
@@ -68,8 +68,7 @@ def dependence(model: Model, sample: Sample | None, column: str) -> Dependence:
     """The mean prediction for sampled rows, as all of them take one value of `column` after another."""
     names = model.schema.names
     if column not in names:
-        [nearest] = get_close_matches(column[:80], names, n=1, cutoff=0)
-        raise OptionError(f"The model has no column {column!r:.80}. The nearest is {nearest!r}.")
+        raise OptionError(describe_absence(column, names, owner="model"))
     if sample is None:
         raise OptionError(_NO_SAMPLE)
     source, span = model.schema.columns[names.index(column)], _feature_spans(model)[names.index(column)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.blocks import map_blocks
+from engine.blocks import for_kernels, map_blocks
 from engine.cards import summarise
 from engine.columns import Dataset, Schema
 from engine.errors import DataError
@@ -61,7 +61,7 @@ class BaggedLoess(Model):
         return fits.T[places]
 
     def average(self, matrix: Floats, threads: int | None) -> tuple[Floats, Floats]:
-        fits = self.curves_at(matrix[:, 0], threads)
+        fits = self.curves_at(for_kernels(matrix)[:, 0], threads)
         return _mean_of_rows(fits), fits
 
     def _answer(self, matrix: Floats, options: PredictOptions, limits: Limits, threads: int | None) -> Answer:

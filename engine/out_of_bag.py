@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from engine.blocks import for_kernels, map_blocks
 from engine.columns import Target
 from engine.kernels import out_of_bag as kernels
+from engine.kernels.signposts import Paths
 from engine.kernels.tally import NUMBERS_TALLY_SIZE
-from engine.kernels.trees import Bytes, Floats, Records, Trees
+from engine.kernels.trees import Bytes, Floats, Records
+from engine.kernels.walk import Cells
 from engine.metrics import score
+from engine.paths import round_cells
 from engine.results import OutOfBag
 from engine.run import Run
 
@@ -38,21 +41,23 @@ class Scores:
 
 
 def score_out_of_bag(
-    trees: Trees, left_out: Bytes, matrix: NDArray[Any], targets: Floats, n_classes: int, run: Run
+    paths: Paths, left_out: Bytes, matrix: NDArray[Any], targets: Floats, n_classes: int, run: Run
 ) -> Scores:
     rows, width = np.zeros(len(matrix), kernels.ROW), n_classes or NUMBERS_TALLY_SIZE
+    n_trees = len(left_out)
 
     def score_block(block: slice) -> Records:
         run.cancel.check()
-        cells, bits = for_kernels(matrix[block]), left_out[:, block.start // 8 : block.stop // 8].copy()
-        chunks = np.zeros((-(-len(cells) // kernels.ROWS_PER_CHUNK), trees.n_trees), kernels.TREE)
-        tallies = np.zeros((len(cells), width))
+        exact, bits = for_kernels(matrix[block]), left_out[:, block.start // 8 : block.stop // 8].copy()
+        cells = Cells(exact, round_cells(exact, n_trees / 3))  # a tree leaves out a third of the rows
+        chunks = np.zeros((-(-len(exact) // kernels.ROWS_PER_CHUNK), n_trees), kernels.TREE)
+        tallies = np.zeros((len(exact), width))
         kernels.score_out_of_bag(
-            trees, cells, targets[block], bits, not n_classes, tallies, rows[block], chunks
+            paths, cells, targets[block], bits, not n_classes, tallies, rows[block], chunks
         )
         return chunks
 
-    threads = run.n_threads if len(matrix) * trees.n_trees > _WALKS_WORTH_THREADS else 1
+    threads = run.n_threads if len(matrix) * n_trees > _WALKS_WORTH_THREADS else 1
     blocks = map_blocks(score_block, len(matrix), matrix.shape[1] + width, threads, kernels.ROWS_PER_CHUNK)
     chunks, covered = np.concatenate(list(blocks)), rows["n_votes"] > 0
     by_tree = {name: chunks[name].sum(axis=0) for name in kernels.TREE.names or ()}

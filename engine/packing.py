@@ -14,6 +14,7 @@ from engine.kernels import assembly
 from engine.kernels.trees import LEAF, NODE, Floats, Trees
 from engine.loess import BaggedLoess, Samples
 from engine.options import TrainOptions
+from engine.paths import lay_paths
 from engine.results import Summary
 
 Arrays = dict[str, NDArray[Any]]
@@ -72,7 +73,8 @@ def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
     calibration = _unpack_calibration(arrays) if "misses" in arrays else None
     class_counts = _take_within(arrays, "class_counts", 0, _GREATEST_WEIGHT, (n_classes,))
     require(not n_classes or class_counts.any(), "class_counts")
-    return Forest(schema, summary, trees, Experience(records, calibration, class_counts))
+    paths = lay_paths(trees, len(schema.features))
+    return Forest(schema, summary, trees, paths, Experience(records, calibration, class_counts))
 
 
 def _unpack_trees(arrays: Arrays, n_features: int) -> Trees:

@@ -15,7 +15,7 @@ from engine.fitting import Fitted, grow_forest
 from engine.forest import Experience, Forest
 from engine.growing import check_memory
 from engine.kernels.workspace import Ranked
-from engine.limits import check_limit
+from engine.limits import Limits, check_limit
 from engine.loess import fit_loess
 from engine.model import Model
 from engine.options import TrainOptions
@@ -98,7 +98,10 @@ def _fit_forest(data: Dataset, options: TrainOptions, validation: Dataset | None
         plan, run = fitted.plan, run.stage(0.7, 1)
     if pruner is not None or not options.tune:
         fitted = grow_forest(data, table, plan, n_trees, run, pruner)
-    return _assemble(data, table, options, fitted, pruner, tuning)
+    model = _assemble(data, table, options, fitted, pruner, tuning)
+    if pruner is not None:
+        _report_pruning(model, data, pruner, run.limits)
+    return model
 
 
 def _assemble(
@@ -109,7 +112,7 @@ def _assemble(
     pruner: Pruner | None,
     tuning: Tuning | None,
 ) -> Forest:
-    (plan, grown, scores), target = fitted, data.schema.target
+    (plan, grown, paths, scores), target = fitted, data.schema.target
     records = None if scores is None else scores.records
     if pruner is not None and pruner.uses_out_of_bag:
         scores, data = None, replace(data, warnings=[*data.warnings, _NOT_INDEPENDENT])
@@ -128,15 +131,19 @@ def _assemble(
         "criterion": options.criterion or ("gini" if target.classes else "squared_error"),
     }
     model = Forest(
-        data.schema, summary, grown.trees, Experience(records, calibration, np.array(class_counts, float))
+        data.schema,
+        summary,
+        grown.trees,
+        paths,
+        Experience(records, calibration, np.array(class_counts, float)),
     )
     model.sample = take_sample(data, table.rows, None if scores is None else grown.left_out, options.seed)
-    if pruner is not None:
-        summary.pruning = pruner.report
-        if pruner.report.leaves == grown.trees.n_trees < pruner.report.leaves_before:
-            summary.warnings.append(_PRUNED_AWAY)
-        if (rows := pruner.held_out) is not None:
-            summary.pruning.validation = model.evaluate(
-                replace(data, matrix=rows.matrix, targets=rows.targets)
-            )
     return model
+
+
+def _report_pruning(model: Forest, data: Dataset, pruner: Pruner, limits: Limits) -> None:
+    model.summary.pruning = report = pruner.report
+    if report.leaves == model.trees.n_trees < report.leaves_before:
+        model.summary.warnings.append(_PRUNED_AWAY)
+    if (rows := pruner.held_out) is not None:
+        report.validation = model.evaluate(replace(data, matrix=rows.matrix, targets=rows.targets), limits)

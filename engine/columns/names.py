@@ -79,7 +79,9 @@ def nearest(name: str, names: Sequence[str], cutoff: float = 0.6) -> str | None:
     return next((short[match] for match in get_close_matches(fold(name[:80]), short, 1, cutoff)), None)
 
 
-def describe_absence(name: str, names: Sequence[str], suspects: Sequence[str] | None = None) -> str:
+def describe_absence(
+    name: str, names: Sequence[str], suspects: Sequence[str] | None = None, owner: str = "table"
+) -> str:
     near = nearest(name, names if suspects is None else suspects)
     hint = f"The nearest is {quote(near)}." if near is not None else f"It has {some(names) or 'none'}."
-    return f"The table has no column {quote(name)}. {hint}"
+    return f"The {owner} has no column {quote(name)}. {hint}"

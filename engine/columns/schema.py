@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -31,11 +31,10 @@ from engine.columns.targets import read_labels, read_weights
 from engine.columns.wording import shorten
 from engine.errors import OptionError
 
-_FLOAT64 = np.dtype(np.float64)
 _FEW_ROWS = 100  # of a DataFrame, for which Python's tuples cost less than polars' calls
 
 
-def _is_numeric(array: Any, row_shape: tuple[int] | None) -> bool:
+def _is_numeric(array: Any, row_shape: tuple[int] | None) -> TypeGuard[NDArray[Any]]:
     return type(array) is np.ndarray and array.shape[1:] == row_shape and array.dtype.kind in "biuf"
 
 
@@ -76,10 +75,10 @@ class Schema(Description):
         matrix = np.ascontiguousarray(array, np.float64)
         return Encoded(matrix, self._fences.check(matrix))
 
-    def matrix_of(self, features: Any) -> Floats:
-        """Without warnings. A numeric array is not scanned, so an infinity in it is just large."""
+    def matrix_of(self, features: Any) -> NDArray[Any]:
+        """Without warnings. An array is neither copied nor scanned, so an infinity in it is just large."""
         if _is_numeric(features, self._plain_shape):
-            return np.ascontiguousarray(features, _FLOAT64)
+            return features
         if self._array_lane and _is_numeric(features, self._array_lane.row_shape):
             return self._array_lane.matrix(features)
         if isinstance(features, pl.DataFrame) and self._lane and features.height <= _FEW_ROWS:

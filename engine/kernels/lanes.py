@@ -318,24 +318,17 @@ def gather(array: Any, first: Any, indexes: Any, stride: Any, like: Any) -> Emit
 
 
 @_operation
-def gather_pairs(array: Any, first: Any, indexes: Any) -> Emitter:
-    """From an array of 16-byte records, their first halves as float64s and their second ones as int64s."""
-    halves = types.Tuple([LanesType(types.float64), LanesType(types.int64)])
+def as_singles(lanes: Any) -> Emitter:
+    """float64s rounded to float32s."""
+    return LanesType(types.float32), lambda code: code.ir.fptrunc(code.values[0], code.result)
 
-    def emit(code: Code) -> Any:
-        base = code.address(ir.VectorType(_INT64, 2))
-        parts = [code.ir.load(code.ir.gep(base, [index]), align=1) for index in code.indexes(2)]
-        while len(parts) > 1:
-            order = ir.Constant(
-                ir.VectorType(_INT32, 2 * len(parts[0].type)), list(range(2 * len(parts[0].type)))
-            )
-            parts = [code.ir.shuffle_vector(*parts[at : at + 2], order) for at in range(0, len(parts), 2)]
-        evens, odds = (code.shuffle(parts[0], list(range(half, 2 * WIDTH, 2))) for half in (0, 1))
-        return code.context.make_tuple(
-            code.ir, halves, [code.ir.bitcast(evens, code.result.elements[0]), odds]
-        )
 
-    return halves, emit
+@_operation
+def from_bits(lanes: Any) -> Emitter:
+    """The floats that have the same bits as these integers."""
+    return LanesType(
+        types.float32 if lanes.dtype == types.int32 else types.float64
+    ), lambda code: code.ir.bitcast(code.values[0], code.result)
 
 
 @_operation

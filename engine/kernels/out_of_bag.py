@@ -6,9 +6,10 @@ import numpy as np
 
 from engine.kernels.compiler import kernel, step
 from engine.kernels.lanes import peek, poke, scratch
+from engine.kernels.signposts import Paths
 from engine.kernels.tally import add_number, mean_vote, variance_of
-from engine.kernels.trees import Bytes, Floats, Records, Trees, add_shares, leading_class, mixture_of
-from engine.kernels.walk import MOST_WALKERS, ROOM, plan_preload, walk
+from engine.kernels.trees import Bytes, Floats, Records, add_shares, leading_class, mixture_of
+from engine.kernels.walk import MOST_WALKERS, ROOM, Cells, plan_preload, walk
 
 ROWS_PER_CHUNK = MOST_WALKERS
 
@@ -35,8 +36,8 @@ TREE = np.dtype(
 
 @kernel
 def score_out_of_bag(
-    trees: Trees,
-    matrix: Floats,
+    paths: Paths,
+    cells: Cells,
     targets: Floats,
     left_out: Bytes,
     is_regression: bool,
@@ -45,10 +46,10 @@ def score_out_of_bag(
     chunks: Records,
 ) -> None:
     """Fill `rows` and `chunks` (chunks x trees). They and `tallies` start as zeros."""
-    (n_rows, n_features), width, n_trees = matrix.shape, tallies.shape[1], len(trees.roots) - 1
+    (n_rows, n_features), width, n_trees = cells.exact.shape, tallies.shape[1], len(paths.roots) - 1
     places, origins, ids = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0))
     for tree in range(n_trees):
-        preload = plan_preload(trees.roots[tree + 1], trees.roots[min(tree + 2, n_trees)], n_rows // 3)
+        preload = plan_preload(paths.roots[tree + 1], paths.roots[min(tree + 2, n_trees)], n_rows // 3)
         bits = left_out[tree]
         for first in range(0, n_rows, ROWS_PER_CHUNK):
             n_walkers = 0
@@ -56,18 +57,18 @@ def score_out_of_bag(
                 poke(ids, n_walkers, row)
                 n_walkers += peek(bits, row >> 3) >> (row & 7) & 1
             for walker in range(n_walkers):
-                places[walker], origins[walker] = trees.roots[tree], (ids[walker] - first) * n_features
-            preload = walk(trees.nodes, trees.sets, matrix[first], places[:n_walkers], origins, preload)
+                places[walker], origins[walker] = paths.roots[tree], (ids[walker] - first) * n_features
+            preload = walk(paths, cells, first, places[:n_walkers], origins, preload)
 
             own_loss = n_new_rows = change = 0.0
             for walker in range(n_walkers):
-                row, vote = ids[walker], trees.nodes[np.uint32(places[walker])].value
+                row, vote = ids[walker], peek(paths.signposts, places[walker])
                 record, before = rows[np.uint32(row)], rows[np.uint32(row)].loss
                 if is_regression:
                     loss = _vote_number(vote, peek(targets, row), record, tallies[0], row * width)
                 else:
                     loss = _vote_class(
-                        vote, trees.mixtures, peek(targets, row), record, tallies[0], row * width
+                        vote, paths.mixtures, peek(targets, row), record, tallies[0], row * width
                     )
                 own_loss, change = own_loss + loss, change + (record.loss - before)
                 n_new_rows += record.n_votes == 0

@@ -14,9 +14,9 @@ def sort_by_key(entries: Int64s, size: int, greatest_key: int, digit_counts: Int
     if size <= _MOST_INSERTED:
         _insertion_sort(entries, size)
         return 0
-    key_bits = max(1, _bit_length(greatest_key))
+    key_bits = max(1, bit_length(greatest_key))
     # A pass costs its rows plus its digits, so few rows want short digits.
-    n_passes = -(-key_bits // min(_bit_length(size), MOST_DIGIT_BITS))
+    n_passes = -(-key_bits // min(bit_length(size), MOST_DIGIT_BITS))
     digit_bits = -(-key_bits // n_passes)
     source, target = 0, len(entries) // 2
     for shift in range(32, 32 + key_bits, digit_bits):
@@ -53,7 +53,7 @@ def _sort_by_digit(source: Int64s, target: Int64s, shift: int, places: Int32s) -
 
 
 @step
-def _bit_length(number: int) -> int:
+def bit_length(number: int) -> int:
     n_bits = 0
     while number >> n_bits:
         n_bits += 1

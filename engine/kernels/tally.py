@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 from engine.kernels.compiler import kernel, step, subroutine
 from engine.kernels.lanes import WIDTH, add_to, peek, poke, positions, repeat, scratch, store
 from engine.kernels.sifting import TILE_CELLS, TILE_ROWS, are_small, fill_tile, sift
-from engine.kernels.trees import Floats, Int32s, Int64s, Records, add_shares, leading_class
-from engine.kernels.walk import MOST_WALKERS, ROOM, Preload, plan_preload, walk
+from engine.kernels.signposts import Paths
+from engine.kernels.trees import NODE, Floats, Int32s, Int64s, Singles, add_shares, leading_class
+from engine.kernels.walk import MOST_WALKERS, ROOM, Cells, Preload, plan_preload, walk
 
 NUMBERS, SHARES, LEADERS = range(3)  # what a tree's vote is
 # A row's tally of numbers. Sums are of distances from the first vote, so trees that agree give it exactly.
 N_VOTES, FIRST_VOTE, SUM, SUM_OF_SQUARES, NUMBERS_TALLY_SIZE = range(5)
 VARIANCE = SUM_OF_SQUARES  # takes its place once all have voted
+_MOST_NODES_AT_ONCE, _MOST_TREES_AT_ONCE = 50_000, 8  # the nodes must fit the second-level cache
 _TIE = 1 - 1e-12  # sums of the same shares in another order can differ this much
 
 
@@ -29,28 +31,31 @@ class Count(NamedTuple):
 
 @kernel
 def tally_votes(
-    nodes: Records,
+    node_words: Int64s,
+    signposts: Floats,
     roots: Int64s,
     sets: Int32s,
     mixtures: Floats,
     vote: int,
     tree_weights: Floats,
     matrix: Floats,
+    rounded: Singles,
     tallies: Floats,
     outcomes: NDArray[Any],
 ) -> None:
     """Fill `tallies`, and set each row's outcome: its mean vote, or the index of its winning class.
 
-    The trees come as plain arrays, since numba takes longer over a tuple than over one row's walk.
+    `Paths` comes as arrays of plain numbers, since numba is slow to recognise a tuple or a record.
     """
     tallies.fill(0.0)
+    paths, cells = Paths(node_words.view(NODE), signposts, roots, sets, mixtures), Cells(matrix, rounded)
     count = Count(mixtures, vote, tree_weights, tallies)
     if len(matrix) < WIDTH:
-        _tally_row_by_row(nodes, roots, sets, matrix, count)
+        _tally_row_by_row(paths, cells, count)
     elif len(sets) == 0 and are_small(roots, matrix.shape[1]):
-        _tally_small_trees(nodes, roots, matrix, count)
+        _tally_small_trees(paths, matrix, count)
     else:
-        _tally_tree_by_tree(nodes, roots, sets, matrix, count)
+        _tally_tree_by_tree(paths, cells, count)
     for row in range(len(matrix)):
         if vote == NUMBERS:
             outcomes[row], tallies[row, VARIANCE] = mean_vote(tallies[row], 0), variance_of(tallies[row])
@@ -59,34 +64,39 @@ def tally_votes(
 
 
 @subroutine
-def _tally_row_by_row(nodes: Records, roots: Int64s, sets: Int32s, matrix: Floats, count: Count) -> None:
-    places, origins = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0))
-    for row in range(len(matrix)):
+def _tally_row_by_row(paths: Paths, cells: Cells, count: Count) -> None:
+    places, origins, roots = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0)), paths.roots
+    for row in range(len(cells.exact)):
         for first_tree in range(0, len(roots) - 1, MOST_WALKERS):
             n_trees = min(MOST_WALKERS, len(roots) - 1 - first_tree)
             for walker in range(n_trees):
                 places[walker], origins[walker] = peek(roots, first_tree + walker), 0
-            walk(nodes, sets, matrix[row], places[:n_trees], origins, Preload(0, 0, 0))
+            walk(paths, cells, row, places[:n_trees], origins, Preload(0, 0, 0))
             for walker in range(n_trees):
                 weight = peek(count.tree_weights, first_tree + walker)
-                _count(nodes[np.uint32(places[walker])].value, weight, row * count.tallies.shape[1], count)
+                _count(peek(paths.signposts, places[walker]), weight, row * count.tallies.shape[1], count)
 
 
 @subroutine
-def _tally_tree_by_tree(nodes: Records, roots: Int64s, sets: Int32s, matrix: Floats, count: Count) -> None:
-    (n_rows, n_features), n_trees = matrix.shape, len(roots) - 1
+def _tally_tree_by_tree(paths: Paths, cells: Cells, count: Count) -> None:
+    (n_rows, n_features), roots, n_trees = cells.exact.shape, paths.roots, len(paths.roots) - 1
     places, origins = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0))
-    trees_at_once = max(1, MOST_WALKERS // n_rows)
+    # The more trees take a row at once, the fewer rows need the first-level cache.
+    trees_cached = min(_MOST_NODES_AT_ONCE * n_trees // roots[n_trees], _MOST_TREES_AT_ONCE, n_trees)
+    rows_at_once = min(n_rows, MOST_WALKERS // max(1, trees_cached) // WIDTH * WIDTH)
+    trees_at_once = MOST_WALKERS // rows_at_once
     for first_tree in range(0, n_trees, trees_at_once):
         stop_tree = min(first_tree + trees_at_once, n_trees)
         next_stop = roots[min(stop_tree + trees_at_once, n_trees)]
         preload = plan_preload(roots[stop_tree], next_stop, n_rows * trees_at_once)
-        for first_row in range(0, n_rows, MOST_WALKERS):
-            size = min(MOST_WALKERS, n_rows - first_row)
+        for first_row in range(0, n_rows, rows_at_once):
+            size = min(rows_at_once, n_rows - first_row)
             n_walkers = _line_up(roots[first_tree:stop_tree], size, n_features, places, origins)
-            preload = walk(nodes, sets, matrix[first_row], places[:n_walkers], origins, preload)
+            preload = walk(paths, cells, first_row, places[:n_walkers], origins, preload)
             for tree in range(first_tree, stop_tree):
-                _count_rows(nodes, places[(tree - first_tree) * size :][:size], tree, first_row, count)
+                _count_rows(
+                    paths.signposts, places[(tree - first_tree) * size :][:size], tree, first_row, count
+                )
 
 
 @step
@@ -99,21 +109,21 @@ def _line_up(roots: Int64s, n_rows: int, n_features: int, places: Int32s, origin
 
 
 @subroutine
-def _tally_small_trees(nodes: Records, roots: Int64s, matrix: Floats, count: Count) -> None:
+def _tally_small_trees(paths: Paths, matrix: Floats, count: Count) -> None:
     tile, leaves = scratch(TILE_CELLS, 0.0), scratch(TILE_ROWS, np.int32(0))
     for first_row in range(0, len(matrix), TILE_ROWS):
         rows = matrix[first_row : first_row + TILE_ROWS]
         fill_tile(rows, tile)
-        for tree in range(len(roots) - 1):
-            sift(nodes, roots[tree], roots[tree + 1], tile, leaves)
-            _count_rows(nodes, leaves[: len(rows)], tree, first_row, count)
+        for tree in range(len(paths.roots) - 1):
+            sift(paths.nodes, paths.roots[tree], paths.roots[tree + 1], tile, leaves)
+            _count_rows(paths.signposts, leaves[: len(rows)], tree, first_row, count)
 
 
 @step
-def _count_rows(nodes: Records, leaves: Int32s, tree: int, first_row: int, count: Count) -> None:
+def _count_rows(signposts: Floats, leaves: Int32s, tree: int, first_row: int, count: Count) -> None:
     weight, width = peek(count.tree_weights, tree), count.tallies.shape[1]
     for row in range(len(leaves)):
-        _count(nodes[np.uint32(leaves[row])].value, weight, (first_row + row) * width, count)
+        _count(peek(signposts, leaves[row]), weight, (first_row + row) * width, count)
 
 
 @step

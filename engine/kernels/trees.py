@@ -9,6 +9,7 @@ from engine.kernels.compiler import step
 from engine.kernels.lanes import WIDTH, add_to, count, inside, load, peek
 
 Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
 Int32s: TypeAlias = NDArray[np.int32]
 Int64s: TypeAlias = NDArray[np.int64]
 Bytes: TypeAlias = NDArray[np.uint8]

@@ -1,6 +1,6 @@
 """Walk many rows down trees in lockstep, so that their waits for memory overlap.
 
-A *walker* is one row in one tree. Each turn first fetches every walker's node, then every walker's cell.
+A *walker* is one row in one tree. Each turn first fetches every walker's signpost, then every walker's cell.
 """
 
 from typing import NamedTuple
@@ -12,9 +12,10 @@ from engine.kernels.lanes import (
     WIDTH,
     Lanes,
     as_integers,
+    as_singles,
     count,
+    from_bits,
     gather,
-    gather_pairs,
     inside,
     load,
     low_halves,
@@ -28,60 +29,79 @@ from engine.kernels.lanes import (
     store_chosen,
     where,
 )
-from engine.kernels.trees import BIT_SET, LIST_SET, MISSING_RIGHT, Floats, Int32s, Records, in_set
+from engine.kernels.signposts import (
+    ASK_THE_NODE,
+    KIND_SHIFT,
+    LEAST_LINK,
+    ROUGH,
+    Paths,
+    count_feature_bits,
+    link_of_kind,
+    round_to_odd,
+)
+from engine.kernels.trees import BIT_SET, MISSING_RIGHT, Floats, Int32s, Singles, goes_right
 
 MOST_WALKERS = 512  # few enough for the first-level cache
 ROOM = MOST_WALKERS + 2 * WIDTH
 _TURNS_BETWEEN_SWEEPS = 3
-_NODES_PER_CACHE_LINE = 4
+_SIGNPOSTS_PER_CACHE_LINE = 8
 _USUAL_DEPTH = 12
-_LANES_AND_ONE = WIDTH + 1
+_MOST_WHOLE_SINGLE = 2.0**24
+
+
+class Cells(NamedTuple):
+    """The rows being asked about."""
+
+    exact: Floats
+    rounded: Singles  # the same, or no rows if a copy would not pay
 
 
 class Preload(NamedTuple):
-    """Nodes that the next walks will need. Asking for a few at a time hides the wait for main memory."""
+    """Signposts that the next walks will need. Asking for a few at a time hides the wait for memory."""
 
     first: int
     stop: int
-    pace: int  # nodes for each WIDTH walkers' turn
+    pace: int  # signposts for each WIDTH walkers' turn
 
 
 class Walking(NamedTuple):
     ids: Int32s
     places: Int32s
     origins: Int32s
-    values: Floats  # this and the rest: of the node that the walker is at
-    steps: Int32s
-    kinds: Int32s
+    links: Int32s  # this and the rest: of the signpost that the walker is at; 0 at a leaf
+    keys: Int32s
     wanted: Int32s  # the index of the cell that it tests
+    found: Singles
+    words: Int32s  # the index of the word of `sets` that it tests
+    doubts: Int32s  # not 0 if the signpost could not say which way to go
 
 
 @step
 def plan_preload(first: int, stop: int, n_walkers: int) -> Preload:
-    """Spread the nodes `first:stop` over the turns of `n_walkers`, unless these would touch few of them."""
+    """Spread the signposts `first:stop` over the turns of `n_walkers`, unless they would touch few."""
     pace = (stop - first) * WIDTH // (_USUAL_DEPTH * max(n_walkers, 1)) + 1
-    return Preload(first, stop if pace <= 16 * _NODES_PER_CACHE_LINE else first, pace)
+    return Preload(first, stop if pace <= 16 * _SIGNPOSTS_PER_CACHE_LINE else first, pace)
 
 
 @subroutine
 def walk(
-    nodes: Records, sets: Int32s, cells: Floats, places: Int32s, origins: Int32s, preload: Preload
+    paths: Paths, cells: Cells, first_row: int, places: Int32s, origins: Int32s, next_trees: Preload
 ) -> Preload:
-    """Move each of `places` from a root to its leaf, for the row that starts at `cells[origin]`.
-
-    Callers pass a matrix's first row as `cells`, and origins reach past its end into the rows after it.
-    """
+    """Move each of `places` from a root to its leaf. Its row starts `origin` cells after `first_row` does."""
     walking = Walking(
         scratch(ROOM, np.int32(0)),
         scratch(ROOM, np.int32(0)),
         scratch(ROOM, np.int32(0)),
-        scratch(ROOM, 0.0),
         scratch(ROOM, np.int32(0)),
+        scratch(ROOM, np.int32(0)),
+        scratch(ROOM, np.int32(0)),
+        scratch(ROOM, np.float32(0)),
         scratch(ROOM, np.int32(0)),
         scratch(ROOM, np.int32(0)),
     )
     arrived, leaves = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0))
-    n_walking = len(places)
+    n_walking, n_features = len(places), cells.exact.shape[1]
+    feature_bits, first_cell = count_feature_bits(n_features), first_row * n_features
     for at in range(0, n_walking, WIDTH):
         store(walking.ids, at, positions() + at)
         store(walking.places, at, load(places, at))
@@ -91,68 +111,103 @@ def walk(
         store(walking.places, n_walking, repeat(walking.places[0]))
         store(walking.origins, n_walking, repeat(walking.origins[0]))
         for _ in range(_TURNS_BETWEEN_SWEEPS):
-            preload = _fetch_nodes(nodes, walking, n_walking, preload)
-            _advance(nodes, sets, cells, walking, n_walking)
+            next_trees = _read_signposts(paths.signposts, feature_bits, walking, n_walking, next_trees)
+            _read_cells(cells, first_cell, walking, n_walking)
+            if len(paths.sets):
+                _read_sets(paths.sets, walking, n_walking)
+            for at in range(0, n_walking, WIDTH):
+                _advance(len(paths.sets) > 0, feature_bits, walking, at)
+        _ask_nodes(paths, cells.exact, first_cell, walking, n_walking)
         n_walking = _sweep(walking, n_walking, arrived, leaves, len(places) - n_walking)
     for at in range(len(places)):
         poke(places, arrived[at], leaves[at])
-    return preload
+    return next_trees
 
 
 @step
-def _fetch_nodes(nodes: Records, walking: Walking, n_walking: int, preload: Preload) -> Preload:
+def _read_signposts(
+    signposts: Floats, feature_bits: int, walking: Walking, n_walking: int, preload: Preload
+) -> Preload:
     ahead = preload.first
     for at in range(0, n_walking, WIDTH):
-        values, rest = gather_pairs(nodes, 0, load(walking.places, at))
-        feature_and_kind = low_halves(rest >> 32)
-        store(walking.values, at, values)
-        store(walking.steps, at, low_halves(rest))
-        store(walking.kinds, at, feature_and_kind >> 16)
-        store(walking.wanted, at, load(walking.origins, at) + (feature_and_kind & 0xFFFF))
+        words = gather(signposts, 0, load(walking.places, at), 8, 0)
+        links = low_halves(words >> 32)
+        links = where(links >= LEAST_LINK, links, 0)
+        store(walking.links, at, links)
+        store(walking.keys, at, low_halves(words))
+        store(walking.wanted, at, load(walking.origins, at) + (links & (1 << feature_bits) - 1))
         until = min(preload.stop, ahead + preload.pace)
         while ahead < until:
-            prefetch(nodes, ahead)
-            ahead += _NODES_PER_CACHE_LINE
+            prefetch(signposts, ahead)
+            ahead += _SIGNPOSTS_PER_CACHE_LINE
     return Preload(ahead, preload.stop, preload.pace)
 
 
 @step
-def _advance(nodes: Records, sets: Int32s, cells: Floats, walking: Walking, n_walking: int) -> None:
+def _read_cells(cells: Cells, first_cell: int, walking: Walking, n_walking: int) -> None:
+    if len(cells.rounded):
+        for at in range(0, n_walking, WIDTH):
+            found = gather(cells.rounded, first_cell, load(walking.wanted, at), 4, np.float32(0))
+            store(walking.found, at, found)
+    else:
+        for at in range(0, n_walking, WIDTH):
+            bits = gather(cells.exact, first_cell, load(walking.wanted, at), 8, 0)
+            store(walking.found, at, as_singles(from_bits(round_to_odd(bits))))
+
+
+@step
+def _read_sets(sets: Int32s, walking: Walking, n_walking: int) -> None:
+    """At a bit set, replace the key with the word that has the category's mark."""
     for at in range(0, n_walking, WIDTH):
-        kinds, steps, values = load(walking.kinds, at), load(walking.steps, at), load(walking.values, at)
-        found = gather(cells, 0, load(walking.wanted, at), 8, 0.0)
-        right = ((found > values) & (steps > 0)) | ((found != found) & (kinds == MISSING_RIGHT))
-        places = load(walking.places, at) + steps
-        if len(sets) == 0:
-            store(walking.places, at, where(right, places + 1, places))
-            continue
-        places = where(right & (kinds < BIT_SET), places + 1, places) + _bits(sets, kinds, values, found)
-        if count(kinds == LIST_SET):
-            places += _listed(nodes, sets, cells, walking, at)
-        store(walking.places, at, places)
+        has_bits = _kinds(load(walking.links, at)) == link_of_kind(BIT_SET)
+        words = load(walking.keys, at) + (_categories(load(walking.found, at)) >> 5)
+        store(walking.words, at, where(has_bits, words, 0))
+    for at in range(0, n_walking, WIDTH):
+        has_bits = _kinds(load(walking.links, at)) == link_of_kind(BIT_SET)
+        words = gather(sets, 0, load(walking.words, at), 4, np.int32(0))
+        store(walking.keys, at, where(has_bits, words, load(walking.keys, at)))
 
 
 @step
-def _bits(sets: Int32s, kinds: Lanes, values: Lanes, found: Lanes) -> Lanes:
-    """1 where the node has a bit set that holds the category."""
-    asked = (kinds == BIT_SET) & (found == found)
-    categories, firsts = as_integers(where(asked, found, 0.0)), as_integers(where(asked, values, 0.0))
-    words = gather(sets, 0, firsts + (categories >> 5), 4, np.int32(0))
-    return where(asked, (words >> (categories & 31)) & 1, 0)
+def _kinds(links: Lanes) -> Lanes:
+    return links & -(1 << KIND_SHIFT)
 
 
 @step
-def _listed(nodes: Records, sets: Int32s, cells: Floats, walking: Walking, at: int) -> Lanes:
-    """1 where the node has a list that holds the category."""
-    lanes, hits = scratch(_LANES_AND_ONE, np.int32(0)), repeat(np.int32(0))
-    asked = load(walking.kinds, at) == LIST_SET
-    store_chosen(lanes, 0, positions(), asked)
-    for lane in lanes[: count(asked)]:
-        node = nodes[peek(walking.places, at + lane)]
-        cell = peek(cells, peek(walking.wanted, at + lane))
-        hit = not np.isnan(cell) and in_set(node, int(cell), sets)
-        hits = where(positions() == lane, int(hit), hits)
-    return hits
+def _categories(found: Lanes) -> Lanes:
+    """0 stands in for a missing one, and for one that rounding may have changed."""
+    return as_integers(where((found >= 0) & (found < _MOST_WHOLE_SINGLE), found, 0.0))
+
+
+@step
+def _advance(has_sets: bool, feature_bits: int, walking: Walking, at: int) -> None:
+    links, keys, found = load(walking.links, at), load(walking.keys, at), load(walking.found, at)
+    kinds, thresholds = _kinds(links), from_bits(keys)
+    right = (found > thresholds) | ((found != found) & (kinds == link_of_kind(MISSING_RIGHT)))
+    may_ask = kinds == link_of_kind(ASK_THE_NODE)
+    unsure = ((found == thresholds) & (links & ROUGH != 0)) | may_ask
+    if has_sets:
+        at_set, marked = kinds >= link_of_kind(BIT_SET), (keys >> (_categories(found) & 31)) & 1 == 1
+        right = where(at_set, marked & (found == found), right)
+        unsure = where(at_set, (marked & may_ask) | (found >= _MOST_WHOLE_SINGLE), unsure)
+    places = load(walking.places, at)
+    lefts = places + ((links & ROUGH - 1) >> feature_bits)
+    store(walking.places, at, where(unsure | (links == 0), places, where(right, lefts + 1, lefts)))
+    store(walking.doubts, at, where(unsure, links, 0))
+
+
+@step
+def _ask_nodes(paths: Paths, exact: Floats, first_cell: int, walking: Walking, n_walking: int) -> None:
+    """Move the walkers in doubt one step on. Listed first, their waits for memory overlap."""
+    n_in_doubt = 0
+    for at in range(0, n_walking, WIDTH):
+        in_doubt = (load(walking.doubts, at) != 0) & inside(at, n_walking)
+        store_chosen(walking.doubts, n_in_doubt, positions() + at, in_doubt)
+        n_in_doubt += count(in_doubt)
+    for walker in walking.doubts[:n_in_doubt]:
+        place, cell = peek(walking.places, walker), peek(exact, first_cell + peek(walking.wanted, walker))
+        node = paths.nodes[np.uint32(place)]
+        poke(walking.places, walker, place + node.step + goes_right(node, cell, paths.sets))
 
 
 @step
@@ -160,8 +215,8 @@ def _sweep(walking: Walking, n_walking: int, arrived: Int32s, leaves: Int32s, n_
     """Set aside the walkers that found a leaf in the last turn, and count the others."""
     n_left = 0
     for at in range(0, n_walking, WIDTH):
-        ids, places, steps = load(walking.ids, at), load(walking.places, at), load(walking.steps, at)
-        done, going = (steps == 0) & inside(at, n_walking), (steps > 0) & inside(at, n_walking)
+        ids, places, links = load(walking.ids, at), load(walking.places, at), load(walking.links, at)
+        done, going = (links == 0) & inside(at, n_walking), (links > 0) & inside(at, n_walking)
         store_chosen(arrived, n_arrived, ids, done)
         store_chosen(leaves, n_arrived, places, done)
         store_chosen(walking.ids, n_left, ids, going)

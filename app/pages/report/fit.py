@@ -21,7 +21,7 @@ def judged_rows(model: Forest, sample: engine.Sample) -> Judged:
     if sample.left_out.any():
         n_classes = len(model.classes or ())
         found = score_out_of_bag(
-            model.trees, sample.left_out, sample.matrix, sample.targets, n_classes, engine.Run()
+            model.paths, sample.left_out, sample.matrix, sample.targets, n_classes, engine.Run()
         )
         return Judged(sample.targets[found.covered], found.rows["prediction"], "out-of-bag rows")
     predicted, _ = model.average(sample.matrix, None)

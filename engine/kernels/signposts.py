@@ -1,0 +1,102 @@
+"""A tree at half the size, for walking, which mostly waits for memory.
+
+Each node has a *signpost* of 8 bytes. A leaf's is its float64 value. A split's has two halves:
+
+    link: 011 | kind (2 bits) | rough (1 bit) | step | feature (as many bits as the table needs)
+    key:  the threshold as a float32; where a bit set starts; or for a list, a mark for each of its
+          categories modulo 32, which spares most walkers a look at it
+
+The link's first bits make the whole a float64 of at least 1e154, which no leaf can hold.
+
+Cells are rounded as thresholds are. That keeps their order, so only a tie can leave a walker in doubt,
+and only at a *rough* threshold, one that other numbers round to as well. The full node then decides.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine.kernels.compiler import kernel, step
+from engine.kernels.sorting import bit_length
+from engine.kernels.trees import (
+    BIT_SET,
+    LEAF,
+    LIST_SET,
+    MISSING_LEFT,
+    Floats,
+    Int32s,
+    Int64s,
+    Records,
+    Singles,
+)
+
+LEAST_LINK, KIND_SHIFT, STEP_AND_FEATURE_BITS = 0b011 << 29, 27, 26
+ROUGH = 1 << STEP_AND_FEATURE_BITS
+ASK_THE_NODE = LIST_SET  # the kind of a list, and of a split whose step does not fit
+_ALL_MARKED = np.int64(2**32 - 1)
+_LOST_BITS = (1 << 29) - 1  # of a float64's fraction, in a float32
+_LEAST_NORMAL, _GREATEST = 2.0**-125, 2.0**127
+
+
+class Paths(NamedTuple):
+    """All that finds a forest's votes. Apart from `signposts`, these are the arrays of `Trees`."""
+
+    nodes: Records
+    signposts: Floats
+    roots: Int64s
+    sets: Int32s
+    mixtures: Floats
+
+
+@step
+def count_feature_bits(n_features: int) -> int:
+    return bit_length(n_features - 1)
+
+
+@step
+def link_of_kind(kind: int) -> int:
+    return LEAST_LINK | (kind - MISSING_LEFT) << KIND_SHIFT
+
+
+@step
+def round_to_odd(bits: Any) -> Any:
+    """Cut a float64's bits to a float32's precision, and set the last one kept if that loses any.
+
+    An even result is therefore exact, as a whole number of up to seven digits is.
+    """
+    return (bits | (bits & _LOST_BITS) + _LOST_BITS) & ~_LOST_BITS
+
+
+@step
+def _round(bits: np.int64) -> np.float32:
+    return np.float32(np.int64(round_to_odd(bits)).view(np.float64))
+
+
+@kernel
+def round_cells(bits: Int64s, rounded: Singles) -> None:
+    for at in range(len(bits)):
+        rounded[at] = _round(bits[at])
+
+
+@kernel
+def put_up_signposts(nodes: Records, sets: Int32s, n_features: int, signposts: Int64s) -> None:
+    feature_bits = count_feature_bits(n_features)
+    for index in range(len(nodes)):
+        node = nodes[index]
+        bits, way = np.float64(node.value).view(np.int64), node.step << feature_bits
+        key = np.int64(np.float32(_round(bits)).view(np.uint32))
+        is_rough = (key & 1 == 1) | (abs(node.value) < _LEAST_NORMAL) | (abs(node.value) > _GREATEST)
+        link = link_of_kind(node.kind) | is_rough * ROUGH | way
+        if way >= ROUGH:
+            link, key = link_of_kind(ASK_THE_NODE), _ALL_MARKED
+        elif node.kind >= BIT_SET:
+            key = np.int64(node.value) if node.kind == BIT_SET else _mark_listed(sets[int(node.value) :])
+        signposts[index] = bits if node.kind == LEAF else (link | node.feature) << 32 | key
+
+
+@step
+def _mark_listed(words: Int32s) -> np.int64:
+    marks = np.int64(0)
+    for category in words[1 : 1 + words[0]]:
+        marks |= 1 << (category & 31)
+    return marks
