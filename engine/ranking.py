@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from engine.blocks import for_kernels
 from engine.columns import Dataset
 from engine.kernels import ranks as kernels
+from engine.kernels.lanes import CACHE_LINE
 from engine.kernels.trees import Bytes, Floats, Int32s, Records
 from engine.kernels.workspace import FEATURE, Ranked
 from engine.run import Run
@@ -17,7 +18,7 @@ from engine.threads import map_in_order
 
 _CELLS_PER_BLOCK, _MOST_FEATURES_PER_BLOCK = 2**19, 16
 _CELLS_WORTH_THREADS = 50_000
-_SPARE_BYTES, _CACHE_LINE = 4, 64
+_SPARE_BYTES = 4
 _ROWS_WORTH_A_SECOND_LAYOUT = 8_000  # a shorter column stays in the cache anyway
 _SPARSEST_BY_FEATURE = 8  # a node with fewer than one in this many of the rows reads them row by row
 
@@ -52,9 +53,9 @@ def rank_table(data: Dataset, weights: Floats, run: Run) -> Ranked:
 
 def _new_cells(layout_size: int, n_layouts: int) -> Bytes:
     """The second layout starts a cache line, so that its rows straddle no more lines than they must."""
-    room = np.empty(n_layouts * layout_size + _SPARE_BYTES + _CACHE_LINE, np.uint8)
-    first = -(room.ctypes.data + layout_size) % _CACHE_LINE
-    return room[first : first - _CACHE_LINE]
+    room = np.empty(n_layouts * layout_size + _SPARE_BYTES + CACHE_LINE, np.uint8)
+    first = -(room.ctypes.data + layout_size) % CACHE_LINE
+    return room[first : first - CACHE_LINE]
 
 
 def _drawable_rows(targets: Floats, weights: Floats, n_classes: int) -> Int32s:

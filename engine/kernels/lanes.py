@@ -20,6 +20,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from engine.kernels.compiler import step
 
 WIDTH = 16
+CACHE_LINE = 64  # bytes
 Lanes: TypeAlias = Any
 Emitter: TypeAlias = tuple[Any, Callable[..., Any]]  # the result's type, and what builds its code
 

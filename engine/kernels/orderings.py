@@ -10,6 +10,7 @@ from engine.kernels.chance import State, draw_below
 from engine.kernels.compiler import step
 from engine.kernels.cuts import BEYOND_KEYS, Ordering, sides_of
 from engine.kernels.lanes import (
+    CACHE_LINE,
     WIDTH,
     gather,
     greatest,
@@ -29,6 +30,7 @@ from engine.kernels.trees import Int32s
 from engine.kernels.workspace import Node, Plan, Ranked, Workspace
 
 NO_KEY = -2
+_MOST_BYTES_CACHED = 2**21
 _MOST_ROWS_CACHED, _ROWS_AHEAD = 8_000, 128  # a larger node asks for its ranks before it needs them
 
 
@@ -40,6 +42,25 @@ def draw_feature(state: State, n_drawn: int, order: Int32s) -> State:
     poke(order, n_drawn + offset, peek(order, n_drawn))
     poke(order, n_drawn, feature)
     return state
+
+
+@step
+def preload_coming_feature(
+    node: Node, n_drawn: int, state: State, table: Ranked, plan: Plan, work: Workspace
+) -> None:
+    """In a short, wide table no feature stays in the cache, so ask for the one that is due two draws on."""
+    if table.most_rows_by_row or len(table.cells) <= _MOST_BYTES_CACHED or n_drawn + 2 >= plan.max_features:
+        return
+    state, _ = draw_below(state, 1)
+    _, offset = draw_below(state, len(work.feature_order) - n_drawn - 2)
+    feature_size = len(table.targets) * table.cell_size
+    origin = peek(work.feature_order, n_drawn + 2 + offset) * feature_size
+    if node.size * CACHE_LINE > feature_size:
+        for at in range(origin, origin + feature_size, CACHE_LINE):
+            prefetch(table.cells, at)
+    else:
+        for at in range(node.start, node.start + node.size):
+            prefetch(table.cells, origin + peek(work.rows.ids, at) * table.cell_size)
 
 
 @step

@@ -27,7 +27,7 @@ from engine.kernels.lanes import (
     poke,
     repeat,
 )
-from engine.kernels.orderings import NO_KEY, draw_feature, order_rows
+from engine.kernels.orderings import NO_KEY, draw_feature, order_rows, preload_coming_feature
 from engine.kernels.scouting import Report, is_settled
 from engine.kernels.workspace import Node, Plan, Ranked, Workspace
 
@@ -52,6 +52,7 @@ def best_split(
             break
         if n_drawn >= report.n_drawn:
             state = draw_feature(state, n_drawn, work.feature_order)
+            preload_coming_feature(node, n_drawn, state, table, plan, work)
         elif is_settled(report, node, n_drawn, greatest(leaders.gains), work.promises):
             break
         feature = peek(work.feature_order, n_drawn)

@@ -9,6 +9,7 @@ import numpy as np
 
 from engine.kernels.compiler import step, subroutine
 from engine.kernels.lanes import (
+    CACHE_LINE,
     WIDTH,
     Lanes,
     as_integers,
@@ -44,7 +45,7 @@ from engine.kernels.trees import BIT_SET, MISSING_RIGHT, Floats, Int32s, Singles
 MOST_WALKERS = 512  # few enough for the first-level cache
 ROOM = MOST_WALKERS + 2 * WIDTH
 _TURNS_BETWEEN_SWEEPS = 3
-_SIGNPOSTS_PER_CACHE_LINE = 8
+_SIGNPOSTS_PER_CACHE_LINE = CACHE_LINE // 8
 _USUAL_DEPTH = 12
 _MOST_WHOLE_SINGLE = 2.0**24
 
