@@ -24,7 +24,7 @@ class Fitted(NamedTuple):
 
 def grow_forest(
     data: Dataset, table: Ranked, plan: Plan, n_trees: int, run: Run, pruner: Pruner | None = None
-) -> Fitted:
+) -> Grown:
     # A single tree spends most of its time on the cross-validation that prunes it.
     growth_share = 0.9 if plan.n_draws or n_trees > 1 else 0.1
 
@@ -35,7 +35,10 @@ def grow_forest(
         grow_batches(Grower(data.matrix, table, plan), n_trees, run.stage(0, growth_share))
     ) as batches:
         check = partial(check_memory, data.matrix.shape, run)
-        grown = join_batches(chain.from_iterable(map(prune, batches)), n_trees, len(table.features), check)
+        return join_batches(chain.from_iterable(map(prune, batches)), n_trees, len(table.features), check)
+
+
+def score_forest(data: Dataset, table: Ranked, plan: Plan, grown: Grown, run: Run) -> Fitted:
     paths = lay_paths(grown.trees, len(table.features), run.n_threads)
     if not plan.n_draws:
         return Fitted(plan, grown, paths, None)

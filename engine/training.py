@@ -11,7 +11,7 @@ from engine.calibration import calibrate
 from engine.cards import summarise
 from engine.columns import Dataset, Table, prepare
 from engine.errors import OptionError
-from engine.fitting import Fitted, grow_forest
+from engine.fitting import Fitted, grow_forest, score_forest
 from engine.forest import Experience, Forest
 from engine.growing import check_memory
 from engine.kernels.workspace import Ranked
@@ -97,7 +97,11 @@ def _fit_forest(data: Dataset, options: TrainOptions, validation: Dataset | None
         fitted, tuning = tune(data, table, plan, options, run if pruner is None else run.stage(0, 0.7))
         plan, run = fitted.plan, run.stage(0.7, 1)
     if pruner is not None or not options.tune:
-        fitted = grow_forest(data, table, plan, n_trees, run, pruner)
+        grown = grow_forest(data, table, plan, n_trees, run, pruner)
+        table = table._replace(
+            cells=np.empty(0, np.uint8)
+        )  # scoring needs no ranks, and can use their memory
+        fitted = score_forest(data, table, plan, grown, run)
     model = _assemble(data, table, options, fitted, pruner, tuning)
     if pruner is not None:
         _report_pruning(model, data, pruner, run.limits)

@@ -7,7 +7,7 @@ defaults stay unless their out-of-bag error is clearly the higher.
 import numpy as np
 
 from engine.columns import Dataset
-from engine.fitting import Fitted, grow_forest
+from engine.fitting import Fitted, grow_forest, score_forest
 from engine.kernels.workspace import Plan, Ranked
 from engine.options import TrainOptions
 from engine.out_of_bag import Scores
@@ -23,15 +23,19 @@ _SCREENING_SHARE, _LEAST_SCREENING_TREES = 0.08, 8
 def tune(data: Dataset, table: Ranked, plan: Plan, options: TrainOptions, run: Run) -> tuple[Fitted, Tuning]:
     n_trees, candidates = options.n_trees, _candidates(plan, options, data.matrix.shape[1])
     n_screening = min(n_trees, max(_LEAST_SCREENING_TREES, round(n_trees * _SCREENING_SHARE)))
+
+    def fit(candidate: Plan, size: int, stage: Run) -> Fitted:
+        return score_forest(data, table, candidate, grow_forest(data, table, candidate, size, stage), stage)
+
     trials = []
     for place, candidate in enumerate(candidates):
         stage = run.stage(0.3 * place / len(candidates), 0.3 * (place + 1) / len(candidates))
-        trials.append(_trial(grow_forest(data, table, candidate, n_screening, stage), table, n_trees))
-    best = grow_forest(data, table, plan, n_trees, run.stage(0.3, 0.55))
+        trials.append(_trial(fit(candidate, n_screening, stage), table, n_trees))
+    best = fit(plan, n_trees, run.stage(0.3, 0.55))
     finals = [_trial(best, table, n_trees)]
     if candidates:
         challenger = candidates[int(np.argmin([trial.projected_loss for trial in trials]))]
-        rival = grow_forest(data, table, challenger, n_trees, run.stage(0.55, 1))
+        rival = fit(challenger, n_trees, run.stage(0.55, 1))
         finals.append(_trial(rival, table, n_trees))
         best = rival if _is_clearly_better(rival, best) else best
     chosen = best.plan
