@@ -1,8 +1,7 @@
-"""CART, the voting rules, LOESS, SHAP, intervals, tuning, and growth with the rows."""
+"""CART, the voting rules, LOESS, SHAP, intervals and tuning."""
 
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +17,12 @@ from benchmarks.measuring import (
     best_seconds,
     command_line,
     figure,
-    in_new_process,
     markdown,
-    peak_bytes,
     timed,
 )
 from engine.options import PredictOptions
 from engine.pruning import Sequence
 from engine.subtrees import Subtrees
-
-_FIXED_FOREST_ROWS = 10_000
 
 
 def cart(_: Path) -> str:
@@ -152,30 +147,8 @@ def tuning(folder: Path) -> str:
     )
 
 
-def _costs(n_rows: int) -> list[float]:
-    """Seconds and MB to train on `n_rows`; seconds to predict as many by a fixed forest, and by that one."""
-    engine.warm_up()
-    features, labels = datasets.dense(2 * n_rows)
-    train, new_rows = partial(engine.train, features[:n_rows], labels[:n_rows]), features[n_rows:]
-    peak, model = peak_bytes(train)
-    fixed = engine.train(features[:_FIXED_FOREST_ROWS], labels[:_FIXED_FOREST_ROWS])
-    predicting = [best_seconds(partial(forest.predict, new_rows)) for forest in (fixed, model)]
-    return [best_seconds(train), peak / 1e6, *predicting]
-
-
-def scaling(_: Path) -> str:
-    sizes = 10_000, 100_000, 1_000_000
-    costs = np.array([in_new_process(_costs, n_rows) for n_rows in sizes])
-    rows = [[f"{n_rows:,}", *map(figure, found), ""] for n_rows, found in zip(sizes, costs, strict=True)]
-    for (small, before), (large, after) in combinations(zip(sizes, costs, strict=True), 2):
-        ratios = [*(after / before), large * np.log(large) / (small * np.log(small))]
-        rows.append([f"{small:,} to {large:,}", *(f"{figure(ratio)}x" for ratio in ratios)])
-    header = ["Rows of dense", "Fit, s", "Peak, MB", "Predict by one forest, s", "By their own forest, s"]
-    return markdown([*header, "n log n"], rows)
-
-
 PARTS: dict[str, Callable[[Path], str]] = {
-    part.__name__: part for part in (cart, voting, loess, shapley, intervals, tuning, scaling)
+    part.__name__: part for part in (cart, voting, loess, shapley, intervals, tuning)
 }
 
 if __name__ == "__main__":
