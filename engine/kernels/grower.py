@@ -19,6 +19,7 @@ from engine.kernels.lanes import (
     load,
     peek,
     poke,
+    prefetch,
     repeat,
     store_chosen,
     total,
@@ -45,6 +46,7 @@ GROWN, CANCELLED, SETS_FULL = range(3)
 N_LEAVES, N_SET_WORDS, N_MIXTURE_ENTRIES, N_GAPS = range(4)
 # A numeric split, and a row on either side of it that holds the nearest value.
 GAP = np.dtype([("node", np.int64), ("below", np.int32), ("above", np.int32)])
+_GAPS_AHEAD = 32
 
 
 class Nursery(NamedTuple):
@@ -257,7 +259,9 @@ def _finish_tree(tree: int, n_nodes: int, work: Workspace, nursery: Nursery) -> 
 @kernel
 def set_thresholds(gaps: Records, matrix: NDArray[Any], nodes: Records) -> None:
     """Done after growing, the grower needs no values, and the waits for memory overlap."""
-    for gap in gaps:
+    for index in range(len(gaps)):
+        _preload_values(gaps[min(index + _GAPS_AHEAD, len(gaps) - 1)], matrix, nodes)
+        gap = gaps[index]
         node = nodes[np.uint64(gap.node)]
         below = np.float64(matrix[np.uint32(gap.below), node.feature])
         above = np.float64(matrix[np.uint32(gap.above), node.feature])
@@ -266,3 +270,11 @@ def set_thresholds(gaps: Records, matrix: NDArray[Any], nodes: Records) -> None:
             node.value = -math.inf if np.isnan(below) else math.inf
         else:
             node.value = middle if below <= middle < above else below
+
+
+@step
+def _preload_values(gap: Any, matrix: NDArray[Any], nodes: Records) -> None:
+    row_step, feature_step = matrix.strides[0] // matrix.itemsize, matrix.strides[1] // matrix.itemsize
+    first = nodes[np.uint64(gap.node)].feature * feature_step
+    prefetch(matrix, first + gap.below * row_step)
+    prefetch(matrix, first + gap.above * row_step)

@@ -30,8 +30,7 @@ from engine.kernels.trees import (
     Singles,
 )
 
-LEAST_LINK, KIND_SHIFT, STEP_AND_FEATURE_BITS = 0b011 << 29, 27, 26
-ROUGH = 1 << STEP_AND_FEATURE_BITS
+LEAST_LINK, KIND_SHIFT, ROUGH = 0b011 << 29, 27, 1 << 26
 ASK_THE_NODE = LIST_SET  # the kind of a list, and of a split whose step does not fit
 _ALL_MARKED = np.int64(2**32 - 1)
 _LOST_BITS = (1 << 29) - 1  # of a float64's fraction, in a float32
