@@ -35,7 +35,7 @@ def test_gzip_is_undone_up_to_the_limit():
 
 
 @pytest.mark.parametrize(
-    ("body", "coding"), [(gzip.compress(b"abc")[:-3], "gzip"), (b"a", "gzip"), (b"", "br")]
+    ("body", "coding"), [(gzip.compress(b"abc", mtime=0)[:-3], "gzip"), (b"a", "gzip"), (b"", "br")]
 )
 def test_a_body_that_cannot_be_decompressed_is_refused(body, coding):
     with pytest.raises(DataError, match="gzip"):
