@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from engine.kernels.categories import number_levels, write_set
 from engine.kernels.chance import State, draw_below, start_stream
 from engine.kernels.compiler import kernel, step
-from engine.kernels.cuts import NO_CUT, Sides, sides_of
+from engine.kernels.cuts import BEYOND_KEYS, NO_CUT, Sides, sides_of
 from engine.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -21,6 +21,7 @@ from engine.kernels.lanes import (
     poke,
     prefetch,
     repeat,
+    store,
     store_chosen,
     total,
     where,
@@ -189,9 +190,7 @@ def _apply(
     left_is_heavier = 2 * _weight_left(node, keys, split.cut.key, work.rows) >= node.weight
     swapped = about.n_categories > 0 and not left_is_heavier
     n_left = node.size - sides.n_left if swapped else sides.n_left
-    low_start = children_start + (n_left if swapped else 0)
-    high_start = children_start + (0 if swapped else n_left)
-    _partition(node, keys, split.cut.key, work.rows, low_start, high_start)
+    _partition(node, keys, split.cut.key, swapped, work.rows, children_start)
     if not about.n_categories:
         gap, missing_key = nursery.gaps[np.uint64(nursery.used[N_GAPS])], split.ordering.missing_key
         gap.node, nursery.used[N_GAPS] = place, nursery.used[N_GAPS] + 1
@@ -221,11 +220,19 @@ def _weight_left(node: Node, keys: Int32s, key: int, rows: Rows) -> float:
 
 
 @step
-def _partition(node: Node, keys: Int32s, key: int, rows: Rows, low_start: int, high_start: int) -> None:
-    for at in range(0, node.size, WIDTH):
-        lanes, present = load(keys, at), inside(at, node.size)
-        low_start = _move(rows, node.start + at, low_start, (lanes <= key) & present)
-        high_start = _move(rows, node.start + at, high_start, (lanes > key) & present)
+def _partition(node: Node, keys: Int32s, key: int, swapped: bool, rows: Rows, target: int) -> None:
+    """Lay the children's rows side by side from `target` on: first those up to `key`, unless `swapped`."""
+    # A move spoils the places after its last row, so the children go in turn, and what follows is put back.
+    end = target + node.size
+    ids, weights, targets = load(rows.ids, end), load(rows.weights, end), load(rows.targets, end)
+    for takes_high in swapped, not swapped:
+        low, high = (key, BEYOND_KEYS) if takes_high else (NO_KEY, key)
+        for at in range(0, node.size, WIDTH):
+            lanes = where(inside(at, node.size), load(keys, at), NO_KEY)
+            target = _move(rows, node.start + at, target, (lanes > low) & (lanes <= high))
+    store(rows.ids, end, ids)
+    store(rows.weights, end, weights)
+    store(rows.targets, end, targets)
 
 
 @step

@@ -11,6 +11,7 @@ from functools import wraps
 from inspect import Parameter, Signature, signature
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.cgutils import alloca_once, get_or_insert_function
@@ -44,6 +45,10 @@ class Code:
         self.context, self.ir, self.types, self.values = context, builder, signature.args, arguments
         self.result = context.get_value_type(signature.return_type)
 
+    def has(self, feature: str) -> bool:
+        """Whether the processor has this extension."""
+        return f"+{feature}" in self.context.codegen().magic_tuple()[2].split(",")
+
     def scalar(self, position: int, dtype: Any = types.int64) -> Any:
         return self.context.cast(self.ir, self.values[position], self.types[position], dtype)
 
@@ -53,7 +58,7 @@ class Code:
         return self.repeat(self.scalar(position, dtype))
 
     def repeat(self, value: Any) -> Any:
-        blank = ir.Constant(ir.VectorType(value.type, WIDTH), None)
+        blank = ir.Constant(ir.VectorType(value.type, WIDTH), ir.Undefined)
         return self.shuffle(self.ir.insert_element(blank, value, _INT32(0)), [0] * WIDTH)
 
     def shuffle(self, vector: Any, order: list[int]) -> Any:
@@ -138,10 +143,21 @@ def _define_operator(functions: list[Any], emit: Callable[..., Any], gives_mask:
             lower_builtin(function, *operands)(build)
 
 
+def _as_signs(code: Code, mask: Any) -> Any:
+    """A mask as int32s, behind a fence. Without mask registers, LLVM would pack it to bytes and back."""
+    whole, singles = ir.VectorType(_INT32, WIDTH), ir.VectorType(ir.FloatType(), WIDTH)
+    signs = code.ir.bitcast(code.ir.sext(mask, whole), singles)
+    return code.ir.bitcast(code.call(f"arithmetic.fence.{_name(signs)}", singles, signs), whole)
+
+
 def _define_arithmetic(name: str, for_integers: str, for_floats: str) -> None:
     def emit(code: Code, left: Any, right: Any) -> Any:
         is_whole = isinstance(left.type.element, ir.IntType)
-        return getattr(code.ir, for_integers if is_whole else for_floats)(left, right)
+        operate = getattr(code.ir, for_integers if is_whole else for_floats)
+        if left.type.element == ir.IntType(1) and not code.has("avx512f"):
+            signs = operate(_as_signs(code, left), _as_signs(code, right))
+            return code.ir.icmp_signed("<", signs, signs.type(None))
+        return operate(left, right)
 
     _define_operator([getattr(operator, name), getattr(operator, f"i{name.rstrip('_')}")], emit)
 
@@ -191,11 +207,10 @@ def store(array: Any, at: Any, lanes: Any) -> Emitter:
 
 @_operation
 def store_chosen(array: Any, at: Any, lanes: Any, chosen: Any) -> Emitter:
-    """Write the chosen lanes side by side from `array[at]` on. One more entry must exist, and is kept."""
+    """Write the chosen lanes side by side from `array[at]` on. The rest of WIDTH entries may be spoilt."""
 
     def emit(code: Code) -> None:
-        _, _, features = code.context.codegen().magic_tuple()
-        write = _compress if "+avx512f" in features else _write_one_by_one
+        write = _compress if code.has("avx512f") else _permute if code.has("avx2") else _write_one_by_one
         write(code, code.address(code.values[2].type.element), *code.values[2:])
 
     return types.void, emit
@@ -216,15 +231,35 @@ def _compress(code: Code, target: Any, lanes: Any, chosen: Any) -> None:
         target = code.ir.gep(target, [n_chosen])
 
 
+def _permute(code: Code, target: Any, lanes: Any, chosen: Any) -> None:
+    """One 256-bit register at a time, with its words put in an order that the mask looks up."""
+    size = 8 if lanes.type.element == _INT32 else 4
+    bits, words, orders = code.bits(chosen), ir.VectorType(_INT32, 8), _orders(code, size)
+    for first in range(0, WIDTH, size):
+        mask = code.ir.and_(code.ir.lshr(bits, _INT64(first)), _INT64(2**size - 1))
+        order = code.ir.load(code.ir.gep(orders, [_INT64(0), mask]))
+        vector = code.ir.bitcast(code.shuffle(lanes, list(range(first, first + size))), words)
+        n_before = code.ir.ctpop(code.ir.and_(bits, _INT64(2**first - 1)))
+        address = code.ir.bitcast(code.ir.gep(target, [n_before]), words.as_pointer())
+        code.ir.store(code.call("x86.avx2.permd", words, vector, order), address, align=1)
+
+
+def _orders(code: Code, size: int) -> Any:
+    """For each mask of `size` lanes, a register's 8 words with those of the chosen lanes first."""
+    words, lane_of_word = ir.VectorType(_INT32, 8), np.arange(8) * size // 8
+    is_left_out = ~np.arange(2**size)[:, None] >> lane_of_word & 1
+    table = ir.ArrayType(words, 2**size)(
+        [words(order) for order in is_left_out.argsort(kind="stable").tolist()]
+    )
+    return code.context.insert_unique_const(code.ir.module, f"orders_of_{size}", table)
+
+
 def _write_one_by_one(code: Code, target: Any, lanes: Any, chosen: Any) -> None:
     """Write every lane, but move on only after a chosen one. It beats LLVM's stand-in for a compress."""
     bits = code.bits(chosen)
-    after = code.ir.gep(target, [code.ir.ctpop(bits)])
-    kept = code.ir.load(after)
     for lane in range(WIDTH):
         code.ir.store(code.ir.extract_element(lanes, _INT32(lane)), target)
         target = code.ir.gep(target, [code.ir.and_(code.ir.lshr(bits, _INT64(lane)), _INT64(1))])
-    code.ir.store(kept, after)
 
 
 @_operation
@@ -316,6 +351,20 @@ def gather(array: Any, first: Any, indexes: Any, stride: Any, like: Any) -> Emit
         return vector
 
     return LanesType(types.unliteral(like)), emit
+
+
+@_operation
+def add_at(array: Any, first: Any, indexes: Any, amount: Any) -> Emitter:
+    """Add `amount` to `array[first + index]`, for each lane's index."""
+
+    # All the addresses are known before the first store, so no load has to wait for one, as in a loop.
+    def emit(code: Code) -> None:
+        base = code.address(ir.DoubleType())
+        for index in code.indexes(2):
+            cell = code.ir.gep(base, [index])
+            code.ir.store(code.ir.fadd(code.ir.load(cell), code.values[3]), cell)
+
+    return types.void, emit
 
 
 @_operation

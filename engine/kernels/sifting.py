@@ -23,15 +23,18 @@ def are_small(roots: Int64s, n_features: int) -> bool:
 
 
 @step
-def fill_tile(rows: Floats, tile: Floats) -> None:
-    """Lay the rows out by feature, TILE_ROWS cells for each."""
+def fill_tile(rows: Floats, tile: Floats) -> bool:
+    """Lay the rows out by feature, TILE_ROWS cells for each. Gives whether any is missing."""
+    has_missing = False
     for row in range(len(rows)):
         for feature in range(rows.shape[1]):
             poke(tile, feature * TILE_ROWS + row, rows[row, feature])
+            has_missing |= np.isnan(rows[row, feature])
+    return has_missing
 
 
 @step
-def sift(nodes: Records, root: int, stop: int, tile: Floats, leaves: Int32s) -> None:
+def sift(nodes: Records, root: int, stop: int, tile: Floats, has_missing: bool, leaves: Int32s) -> None:
     """Find the leaves of the tile's rows. The tree has no categorical split."""
     places = scratch(TILE_ROWS, np.int32(0))  # of a fixed size, so that it stays in registers
     for at in range(0, TILE_ROWS, WIDTH):
@@ -40,14 +43,13 @@ def sift(nodes: Records, root: int, stop: int, tile: Floats, leaves: Int32s) -> 
         node = nodes[np.uint32(index)]
         if node.kind == LEAF:
             continue
-        left = repeat(np.int32(index + node.step))
+        left, first = repeat(np.int32(index + node.step)), node.feature * TILE_ROWS
+        if has_missing and node.kind == MISSING_RIGHT:
+            for at in range(0, TILE_ROWS, WIDTH):
+                cells, here = load(tile, first + at), load(places, at)
+                store(places, at, where((cells != cells) & (here == index), left + 1, here))
         for at in range(0, TILE_ROWS, WIDTH):
-            cells = load(tile, node.feature * TILE_ROWS + at)
-            # NaN fails both tests, so the choice of test decides its side.
-            if node.kind == MISSING_RIGHT:
-                children = where(cells <= node.value, left, left + 1)
-            else:
-                children = where(cells > node.value, left + 1, left)
+            children = where(load(tile, first + at) > node.value, left + 1, left)
             store(places, at, where(load(places, at) == index, children, load(places, at)))
     for at in range(0, TILE_ROWS, WIDTH):
         store(leaves, at, load(places, at))

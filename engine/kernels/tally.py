@@ -6,7 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.kernels.compiler import kernel, step, subroutine
-from engine.kernels.lanes import WIDTH, add_to, peek, poke, positions, repeat, scratch, store
+from engine.kernels.lanes import (
+    WIDTH,
+    add_at,
+    add_to,
+    as_integers,
+    gather,
+    least,
+    load,
+    peek,
+    poke,
+    positions,
+    repeat,
+    scratch,
+    store,
+)
 from engine.kernels.sifting import TILE_CELLS, TILE_ROWS, are_small, fill_tile, sift
 from engine.kernels.signposts import Paths
 from engine.kernels.trees import NODE, Floats, Int32s, Int64s, Singles, add_shares, leading_class
@@ -16,7 +30,8 @@ NUMBERS, SHARES, LEADERS = range(3)  # what a tree's vote is
 # A row's tally of numbers. Sums are of distances from the first vote, so trees that agree give it exactly.
 N_VOTES, FIRST_VOTE, SUM, SUM_OF_SQUARES, NUMBERS_TALLY_SIZE = range(5)
 VARIANCE = SUM_OF_SQUARES  # takes its place once all have voted
-_MOST_NODES_AT_ONCE, _MOST_TREES_AT_ONCE = 50_000, 8  # the nodes must fit the second-level cache
+_MOST_NODES_AT_ONCE, _MOST_TREES_AT_ONCE = 100_000, 8  # their signposts should fit the second-level cache
+_WALKERS_IN_A_BATCH = MOST_WALKERS // 2  # leaves room in the first-level cache for their rows
 _TIE = 1 - 1e-12  # sums of the same shares in another order can differ this much
 
 
@@ -83,8 +98,8 @@ def _tally_tree_by_tree(paths: Paths, cells: Cells, count: Count) -> None:
     places, origins = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0))
     # The more trees take a row at once, the fewer rows need the first-level cache.
     trees_cached = min(_MOST_NODES_AT_ONCE * n_trees // roots[n_trees], _MOST_TREES_AT_ONCE, n_trees)
-    rows_at_once = min(n_rows, MOST_WALKERS // max(1, trees_cached) // WIDTH * WIDTH)
-    trees_at_once = MOST_WALKERS // rows_at_once
+    rows_at_once = min(n_rows, _WALKERS_IN_A_BATCH // max(1, trees_cached) // WIDTH * WIDTH)
+    trees_at_once = _WALKERS_IN_A_BATCH // rows_at_once
     for first_tree in range(0, n_trees, trees_at_once):
         stop_tree = min(first_tree + trees_at_once, n_trees)
         next_stop = roots[min(stop_tree + trees_at_once, n_trees)]
@@ -113,17 +128,25 @@ def _tally_small_trees(paths: Paths, matrix: Floats, count: Count) -> None:
     tile, leaves = scratch(TILE_CELLS, 0.0), scratch(TILE_ROWS, np.int32(0))
     for first_row in range(0, len(matrix), TILE_ROWS):
         rows = matrix[first_row : first_row + TILE_ROWS]
-        fill_tile(rows, tile)
+        has_missing = fill_tile(rows, tile)
         for tree in range(len(paths.roots) - 1):
-            sift(paths.nodes, paths.roots[tree], paths.roots[tree + 1], tile, leaves)
+            sift(paths.nodes, paths.roots[tree], paths.roots[tree + 1], tile, has_missing, leaves)
             _count_rows(paths.signposts, leaves[: len(rows)], tree, first_row, count)
 
 
 @step
 def _count_rows(signposts: Floats, leaves: Int32s, tree: int, first_row: int, count: Count) -> None:
     weight, width = peek(count.tree_weights, tree), count.tallies.shape[1]
-    for row in range(len(leaves)):
-        _count(peek(signposts, leaves[row]), weight, (first_row + row) * width, count)
+    for at in range(0, len(leaves), WIDTH):
+        stop = min(at + WIDTH, len(leaves))
+        if count.vote != NUMBERS and stop == at + WIDTH:
+            votes = gather(signposts, 0, load(leaves, at), 8, 0.0)
+            if least(votes) >= 0:  # every leaf has one class
+                cells = positions() * width + as_integers(votes)
+                add_at(count.tallies, (first_row + at) * width, cells, weight)
+                continue
+        for row in range(at, stop):
+            _count(peek(signposts, peek(leaves, row)), weight, (first_row + row) * width, count)
 
 
 @step

@@ -20,6 +20,7 @@ from engine.kernels.lanes import (
     inside,
     load,
     low_halves,
+    lower,
     peek,
     poke,
     positions,
@@ -40,7 +41,7 @@ from engine.kernels.signposts import (
     link_of_kind,
     round_to_odd,
 )
-from engine.kernels.trees import BIT_SET, MISSING_RIGHT, Floats, Int32s, Singles, goes_right
+from engine.kernels.trees import BIT_SET, Floats, Int32s, Singles, goes_right
 
 MOST_WALKERS = 512  # few enough for the first-level cache
 ROOM = MOST_WALKERS + 2 * WIDTH
@@ -116,12 +117,13 @@ def walk(
             _read_cells(cells, first_cell, walking, n_walking)
             if len(paths.sets):
                 _read_sets(paths.sets, walking, n_walking)
-            for at in range(0, n_walking, WIDTH):
-                _advance(len(paths.sets) > 0, feature_bits, walking, at)
+                _advance(True, feature_bits, walking, n_walking)
+            else:
+                _advance(False, feature_bits, walking, n_walking)
         _ask_nodes(paths, cells.exact, first_cell, walking, n_walking)
         n_walking = _sweep(walking, n_walking, arrived, leaves, len(places) - n_walking)
     for at in range(len(places)):
-        poke(places, arrived[at], leaves[at])
+        poke(places, np.uint32(peek(arrived, at)), peek(leaves, at))
     return next_trees
 
 
@@ -181,20 +183,22 @@ def _categories(found: Lanes) -> Lanes:
 
 
 @step
-def _advance(has_sets: bool, feature_bits: int, walking: Walking, at: int) -> None:
-    links, keys, found = load(walking.links, at), load(walking.keys, at), load(walking.found, at)
-    kinds, thresholds = _kinds(links), from_bits(keys)
-    right = (found > thresholds) | ((found != found) & (kinds == link_of_kind(MISSING_RIGHT)))
-    may_ask = kinds == link_of_kind(ASK_THE_NODE)
-    unsure = ((found == thresholds) & (links & ROUGH != 0)) | may_ask
-    if has_sets:
-        at_set, marked = kinds >= link_of_kind(BIT_SET), (keys >> (_categories(found) & 31)) & 1 == 1
-        right = where(at_set, marked & (found == found), right)
-        unsure = where(at_set, (marked & may_ask) | (found >= _MOST_WHOLE_SINGLE), unsure)
-    places = load(walking.places, at)
-    lefts = places + ((links & ROUGH - 1) >> feature_bits)
-    store(walking.places, at, where(unsure | (links == 0), places, where(right, lefts + 1, lefts)))
-    store(walking.doubts, at, where(unsure, links, 0))
+def _advance(has_sets: bool, feature_bits: int, walking: Walking, n_walking: int) -> None:
+    for at in range(0, n_walking, WIDTH):
+        links, keys, found = load(walking.links, at), load(walking.keys, at), load(walking.found, at)
+        kinds, thresholds = _kinds(links), from_bits(keys)
+        # `right` and `doubts` are numbers, since masks cost more to combine without AVX-512.
+        missing_right, may_ask = (links >> KIND_SHIFT) & 1, kinds == link_of_kind(ASK_THE_NODE)
+        right = where(found > thresholds, 1, where(found != found, missing_right, 0))
+        doubts = where(may_ask, links, where(found == thresholds, links & ROUGH, 0))
+        if has_sets:
+            at_set, marked = kinds >= link_of_kind(BIT_SET), (keys >> (_categories(found) & 31)) & 1
+            right = where(at_set, where(found == found, marked, 0), right)
+            doubts = where(at_set, where(found >= _MOST_WHOLE_SINGLE, 1, where(may_ask, marked, 0)), doubts)
+        to_left = (links & ROUGH - 1) >> feature_bits
+        to_child = to_left + lower(right, to_left)  # 0 at a leaf
+        store(walking.places, at, load(walking.places, at) + where(doubts == 0, to_child, 0))
+        store(walking.doubts, at, doubts)
 
 
 @step
@@ -203,8 +207,9 @@ def _ask_nodes(paths: Paths, exact: Floats, first_cell: int, walking: Walking, n
     n_in_doubt = 0
     for at in range(0, n_walking, WIDTH):
         in_doubt = (load(walking.doubts, at) != 0) & inside(at, n_walking)
-        store_chosen(walking.doubts, n_in_doubt, positions() + at, in_doubt)
-        n_in_doubt += count(in_doubt)
+        if count(in_doubt):
+            store_chosen(walking.doubts, n_in_doubt, positions() + at, in_doubt)
+            n_in_doubt += count(in_doubt)
     for walker in walking.doubts[:n_in_doubt]:
         place, cell = peek(walking.places, walker), peek(exact, first_cell + peek(walking.wanted, walker))
         node = paths.nodes[np.uint32(place)]

@@ -3,6 +3,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+from llvmlite.binding import get_host_cpu_features
+
 PROGRAM = """
 import hashlib, sys
 sys.path.append("tests/engine")
@@ -10,9 +13,12 @@ import engine, naive
 
 for n_classes in 0, 4:
     frame, labels, options = naive.random_table(0, 3000, n_classes, n_levels=400)
-    model = engine.train(frame, labels, n_trees=20, **options)
-    print(hashlib.sha256(engine.dump_model(model) + model.predict(frame).tobytes()).hexdigest())
+    sifted = frame.drop("kind"), {"task": options["task"], "max_depth": 4}
+    for table, chosen in (frame, options), sifted:
+        model = engine.train(table, labels, n_trees=20, **chosen)
+        print(hashlib.sha256(engine.dump_model(model) + model.predict(table).tobytes()).hexdigest())
 """
+AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"}
 
 
 def fingerprints(**variables):
@@ -20,7 +26,11 @@ def fingerprints(**variables):
     return subprocess.check_output(command, cwd=root, env=os.environ | variables, text=True).split()
 
 
-def test_a_processor_without_wide_vectors_makes_the_same_model():
-    first, second = fingerprints()
+@pytest.mark.parametrize("processor", [{"NUMBA_CPU_NAME": "generic"}, AVX2], ids=["generic", "AVX2"])
+def test_a_processor_with_narrower_vectors_makes_the_same_model(processor):
+    if processor is AVX2 and not get_host_cpu_features().get("avx512f"):
+        pytest.skip("this processor has nothing wider to compare with")
+    native = fingerprints()
 
-    assert fingerprints(NUMBA_CPU_NAME="generic") == [first, second]
+    assert len(set(native)) == 4
+    assert fingerprints(**processor) == native
