@@ -117,9 +117,14 @@ def _rank_numbers(cells: Floats, ranks: Int32s) -> int:
 
 
 def _rank_by_sorting(cells: Floats, ranks: Int32s) -> int:
-    # numpy's vectorised sort gives up on an array with NaN. No cell is infinite, so that can stand in.
+    # No cell is infinite, so that can stand in for NaN, and sort last.
     np.fmin(cells, np.inf, out=cells)
-    return kernels.rank_in_order(cells, cells.argsort(), ranks)
+    # A sort is several times quicker than an argsort, which only very close values need.
+    tagged = np.empty(len(cells), np.int64)
+    kernels.tag_with_rows(cells.view(np.int64), tagged)
+    tagged.sort()
+    n_numbers = kernels.rank_in_order(cells, tagged, ranks)
+    return n_numbers if n_numbers >= 0 else kernels.rank_in_order(cells, cells.argsort(), ranks)
 
 
 def _transpose(by_feature: NDArray[Any], by_row: NDArray[Any], threads: int) -> None:

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.kernels.compiler import kernel
+from engine.kernels.compiler import kernel, step
 from engine.kernels.lanes import peek, poke
+from engine.kernels.sorting import bit_length
 from engine.kernels.trees import Floats, Int32s, Int64s
 
 SLOT_BITS = 14
 MOST_HASHED = 2 ** (SLOT_BITS - 2)  # a quarter full, so that probes are short
 _SPREAD = 0x61C8864680B583EB  # odd, and from the golden ratio
+_MAGNITUDE = 2**63 - 1  # all of a float64 but its sign
 _TILE = 64
 
 
@@ -34,16 +36,36 @@ def number_distinct(bits: Int64s, most: int, slots: Int32s, distinct: Int64s, nu
     return n_distinct
 
 
+@step
+def _row_mask(n_rows: int) -> int:
+    return (1 << bit_length(n_rows - 1)) - 1
+
+
+@kernel
+def tag_with_rows(bits: Int64s, tagged: Int64s) -> None:
+    """Integers that sort as the float64s do, except that their last bits give way to the row."""
+    mask = _row_mask(len(bits))
+    for row in range(len(bits)):
+        tagged[row] = (bits[row] ^ (bits[row] >> 63 & _MAGNITUDE)) & ~mask | row
+
+
 @kernel
 def rank_in_order(values: Floats, order: Int64s, ranks: Int32s) -> int:
-    """Rank the values that `order` sorts, and count the distinct finite ones."""
-    n_distinct, previous = 0, np.nan
-    for row in order:
-        value = peek(values, row)
-        n_distinct += value != previous
-        poke(ranks, row, n_distinct - 1)
-        previous = value
-    return n_distinct - (previous == np.inf)
+    """Rank the values, and count the distinct finite ones. The last bits of `order` name the rows.
+
+    A few of them may be out of place. With more, it gives up with -1.
+    """
+    mask, place, n_swaps, row = _row_mask(len(values)), 0, 0, 0
+    while place < len(order):
+        row, before = peek(order, place) & mask, peek(order, max(place - 1, 0)) & mask
+        if peek(values, row) >= peek(values, before):
+            poke(ranks, row, peek(ranks, before) + (peek(values, row) > peek(values, before)) if place else 0)
+            place += 1
+        elif n_swaps < len(order):
+            order[place - 1], order[place], place, n_swaps = row, before, place - 1, n_swaps + 1
+        else:
+            return -1
+    return int(ranks[row] + (values[row] < np.inf))
 
 
 @kernel
