@@ -185,16 +185,16 @@ def exact_cut(node: Node, low: int, high: int, weights: Floats, plan: Plan, sear
     n_below, left_weight, n_within = _enter_window(node, low, high, weights, search)
     ranked = search.sortable[sort_by_key(search.sortable, n_within, high - low, search.digit_counts) :]
     left_squares, products, squares = sums_over_runs(node, search)
-    best, amounts = Cut(NO_CUT, 0), weights[node.amounts_start :]
+    best = Cut(NO_CUT, 0)
     for place in range(min(n_within - 1, node.size - plan.min_samples_leaf - n_below)):
-        key, row = peek(ranked, place) >> 32, peek(ranked, place) & 0xFFFFFFFF
-        run, amount = peek(search.row_runs, row), peek(amounts, row)
+        key, row = peek(ranked, place) >> 32, search.window[np.uint32(peek(ranked, place))]
+        run, amount = row.run, row.amount
         left = peek(search.run_lefts, run)
         poke(search.run_lefts, run, left + amount)
         left_squares += amount * (2 * left + amount)
         products += amount * peek(search.run_totals, run)
         # Weights of very different sizes can round the right side away.
-        left_weight = min(left_weight + peek(weights, node.start + row), node.weight * (1 - 2.0**-50))
+        left_weight = min(left_weight + row.weight, node.weight * (1 - 2.0**-50))
         allowed = (peek(ranked, place + 1) >> 32 != key) & (n_below + place + 1 >= plan.min_samples_leaf)
         if plan.entropy:
             gain = entropy_gain(node, left_weight, search) if allowed else NO_CUT
@@ -221,9 +221,9 @@ def _enter_window(node: Node, low: int, high: int, weights: Floats, search: Sear
             n_below, n_within = n_below + count(below), n_within + count(within)
         search.run_lefts[run], first = total(amounts_below), stop
         for place in range(n_listed, n_within):
-            row = peek(search.within, place)
-            poke(search.sortable, place, (peek(search.keys, row) - low) << 32 | row)
-            poke(search.row_runs, row, run)
+            row, entry = peek(search.within, place), search.window[np.uint32(place)]
+            poke(search.sortable, place, (peek(search.keys, row) - low) << 32 | place)
+            entry.run, entry.amount, entry.weight = run, peek(amounts, row), peek(weights, node.start + row)
     return n_below, total(weights_below), n_within
 
 

@@ -4,6 +4,7 @@ The features are then searched on all the rows, the most promising first, until 
 close to what the next one promised. Noise promises more than it keeps, so it settles nothing.
 """
 
+import math
 from typing import NamedTuple
 
 from engine.kernels.chance import State, draw_below
@@ -16,7 +17,7 @@ from engine.kernels.trees import Floats, Int32s
 from engine.kernels.workspace import Node, Plan, Ranked, Rows, Workspace
 
 LEAST_ROWS_SCOUTED = 2048
-_LEAST_SAMPLE, _WIDEST_STRIDE = 512, 32
+_LEAST_SAMPLE, _SAMPLE_PER_ROOT = 512, 4  # a sample grows with the square root of its node's rows
 _SHARE_TO_KEEP = 0.6  # a promise is the best of many cuts on few rows, so it runs high
 _LEAST_SHARE_OF_FAVOURITE = 0.25  # a feature may vary only in rows that the sample missed
 
@@ -46,7 +47,7 @@ def scout(
     start: int, size: int, spare: int, state: State, table: Ranked, plan: Plan, work: Workspace
 ) -> tuple[State, Report]:
     """Draw the features for the `size` rows from `start` on. The rows from `spare` on are free to use."""
-    stride = min(size // _LEAST_SAMPLE, _WIDEST_STRIDE)
+    stride = size // max(_LEAST_SAMPLE, int(_SAMPLE_PER_ROOT * math.sqrt(size)))
     state = _take_sample(work.rows, start, stride, spare, size // stride, state)
     sample = measure(table, spare, size // stride, work)
     if sample.spread == 0:

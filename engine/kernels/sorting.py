@@ -1,4 +1,4 @@
-"""Sort rows by key, for the exact search. An entry is a key in its high half and a row in its low half."""
+"""Sort rows by key, for the exact search. An entry has the key in its high half, and an index in the low."""
 
 from engine.kernels.compiler import step
 from engine.kernels.lanes import peek, poke

@@ -77,8 +77,8 @@ class Search(NamedTuple):
     run_lefts: Floats
     sortable: Int64s  # two halves, for the radix sort
     digit_counts: Int32s
-    row_runs: Int32s  # set only for the rows `within` an exact search
-    within: Int32s
+    within: Int32s  # the rows in an exact search's window
+    window: Records  # what it needs of each, side by side
 
 
 class Levels(NamedTuple):
@@ -95,6 +95,7 @@ class Levels(NamedTuple):
 
 MOST_LEVELS_FOR_SUBSETS = 8
 MOST_DIGIT_BITS = 11
+_WINDOW_ROW = np.dtype([("run", np.int64), ("amount", np.float64), ("weight", np.float64)])
 _PENDING = np.dtype([(name, np.int64) for name in ("index", "first", "n_rows", "depth")])
 
 
@@ -131,8 +132,8 @@ def new_workspace(table: Ranked) -> Workspace:
             run_lefts=np.zeros(n_runs),
             sortable=np.zeros(2 * room, np.int64),
             digit_counts=whole(2**MOST_DIGIT_BITS),
-            row_runs=whole(room),
             within=whole(room),
+            window=np.zeros(room, _WINDOW_ROW),
         ),
         Levels(
             of_category=np.full(n_categories, -1, np.int32),
