@@ -17,6 +17,7 @@ from engine.kernels.signposts import Paths
 from engine.kernels.tally import LEADERS, NUMBERS, NUMBERS_TALLY_SIZE, SHARES, VARIANCE, tally_votes
 from engine.kernels.trees import Floats, Singles, Trees
 from engine.limits import Limits, check_limit
+from engine.lineup import line_up
 from engine.model import Model
 from engine.options import PredictOptions
 from engine.paths import NOT_ROUNDED, round_cells
@@ -67,9 +68,14 @@ class Forest(Model):
     def _count_in_blocks(
         self, count: Counter, matrix: Floats, tallies: Floats, outcomes: NDArray[Any], threads: int | None
     ) -> None:
-        def count_block(rows: slice) -> None:
-            cells = for_kernels(matrix[rows])
-            count(cells, round_cells(cells, self.trees.n_trees), tallies[rows], outcomes[rows])
+        lineup = line_up(self.paths, matrix, threads)
+
+        def count_block(block: slice) -> None:
+            cells = for_kernels(lineup.pick(matrix, block))
+            own_tallies, own_outcomes = lineup.pick(tallies, block), lineup.pick(outcomes, block)
+            count(cells, round_cells(cells, self.trees.n_trees), own_tallies, own_outcomes)
+            lineup.put_back(tallies, block, own_tallies)
+            lineup.put_back(outcomes, block, own_outcomes)
 
         list(map_blocks(count_block, len(matrix), matrix.shape[1] + self._tally_size, threads))
 

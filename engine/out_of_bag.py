@@ -14,6 +14,7 @@ from engine.kernels.signposts import Paths
 from engine.kernels.tally import NUMBERS_TALLY_SIZE
 from engine.kernels.trees import Bytes, Floats, Records
 from engine.kernels.walk import Cells
+from engine.lineup import line_up
 from engine.metrics import score
 from engine.paths import round_cells
 from engine.results import OutOfBag
@@ -45,19 +46,23 @@ def score_out_of_bag(
 ) -> Scores:
     rows, width = np.zeros(len(matrix), kernels.ROW), n_classes or NUMBERS_TALLY_SIZE
     n_trees = len(left_out)
+    threads = run.n_threads if len(matrix) * n_trees > _WALKS_WORTH_THREADS else 1
+    lineup = line_up(paths, matrix, threads)
+    left_out = lineup.pick_bits(left_out, threads)
 
     def score_block(block: slice) -> Records:
         run.cancel.check()
-        exact, bits = for_kernels(matrix[block]), left_out[:, block.start // 8 : block.stop // 8].copy()
+        exact = for_kernels(lineup.pick(matrix, block))
+        bits = left_out[:, block.start // 8 : block.stop // 8].copy()
         cells = Cells(exact, round_cells(exact, n_trees / 3))  # a tree leaves out a third of the rows
         chunks = np.zeros((-(-len(exact) // kernels.ROWS_PER_CHUNK), n_trees), kernels.TREE)
-        tallies = np.zeros((len(exact), width))
+        tallies, own_rows = np.zeros((len(exact), width)), lineup.pick(rows, block)
         kernels.score_out_of_bag(
-            paths, cells, targets[block], bits, not n_classes, tallies, rows[block], chunks
+            paths, cells, lineup.pick(targets, block), bits, not n_classes, tallies, own_rows, chunks
         )
+        lineup.put_back(rows, block, own_rows)
         return chunks
 
-    threads = run.n_threads if len(matrix) * n_trees > _WALKS_WORTH_THREADS else 1
     blocks = map_blocks(score_block, len(matrix), matrix.shape[1] + width, threads, kernels.ROWS_PER_CHUNK)
     chunks, covered = np.concatenate(list(blocks)), rows["n_votes"] > 0
     by_tree = {name: chunks[name].sum(axis=0) for name in kernels.TREE.names or ()}

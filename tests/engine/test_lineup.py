@@ -1,0 +1,38 @@
+"""Rows that are lined up for large trees must get the answers that they would get in their own order."""
+
+import numpy as np
+import pytest
+
+import engine
+from engine import blocks, lineup
+
+
+def line_up_always(monkeypatch):
+    for name in "_MOST_NODES_CACHED", "_LEAST_ROWS":
+        monkeypatch.setattr(lineup, name, 0)
+    monkeypatch.setattr(blocks, "_CELLS_PER_BLOCK", 5_000)
+
+
+@pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray, np.float32])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_scores_and_answers_do_not_depend_on_the_order(monkeypatch, task, layout):
+    random = np.random.default_rng(0)
+    features = layout(random.normal(size=(3_001, 4)))
+    labels = (features.sum(axis=1) + random.normal(size=3_001)).round().clip(-1, 1)
+    features[random.random(features.shape) < 0.1] = np.nan
+
+    def outcomes():
+        model = engine.train(features, labels, task=task, n_trees=12)
+        exact = [*model.average(features, threads=3), model.experience.calibration or ()]
+        return model, [list(map(np.ravel, part)) for part in exact]
+
+    plain, expected = outcomes()
+    assert lineup.line_up(plain.paths, features, 1).order is None
+    line_up_always(monkeypatch)
+    lined_up, found = outcomes()
+
+    assert (np.diff(lineup.line_up(lined_up.paths, features, 1).order) < 0).any()
+    np.testing.assert_equal(found, expected)
+    assert lined_up.experience.records == pytest.approx(plain.experience.records)
+    assert lined_up.summary.oob.coverage == plain.summary.oob.coverage < 1
+    assert lined_up.summary.oob.error_by_trees == pytest.approx(plain.summary.oob.error_by_trees)
