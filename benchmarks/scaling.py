@@ -10,14 +10,14 @@ from sklearn.datasets import make_friedman1
 
 import engine
 from benchmarks import datasets
-from benchmarks.measuring import best_seconds, figure, in_new_process, markdown, peak_bytes, timed
+from benchmarks.measuring import figure, in_new_process, markdown, peak_bytes, timed
 
 TABLES: dict[str, Callable[[int], datasets.Table]] = {
     "dense": datasets.dense,
     "Friedman-1": partial(make_friedman1, noise=1, random_state=0),
 }
 _SIZES = 10_000, 100_000, 1_000_000
-_ROUNDS = 3
+_ROUNDS, _LEAST_SECONDS = 5, 2.0
 _FITS = "First fit, s", "Later fits, s", "With memory kept, s"
 _HEADER = "Rows", *_FITS, "Peak, MB", "Predict, s", "By their own forest, s", "n log n"
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
@@ -30,17 +30,26 @@ def _keep_freed_memory() -> None:
     mallopt(_M_TRIM_THRESHOLD, -1)
 
 
+def _mean_seconds(work: Callable[[], object]) -> float:
+    """The best of several runs would flatter a short one, which can fit into a quiet spell of the machine."""
+    times = [timed(work)[0]]
+    while sum(times) < _LEAST_SECONDS:
+        times.append(timed(work)[0])
+    return float(np.mean(times))
+
+
 def _costs(name: str, n_rows: int) -> list[float]:
     engine.warm_up()
     features, labels = TABLES[name](2 * n_rows)
     train, new_rows = partial(engine.train, features[:n_rows], labels[:n_rows]), features[n_rows:]
     peak, (first_fit, model) = peak_bytes(partial(timed, train))
     fixed = engine.train(features[: _SIZES[0]], labels[: _SIZES[0]])
-    predicting = [best_seconds(partial(forest.predict, new_rows)) for forest in (fixed, model)]
+    predicting = [_mean_seconds(partial(forest.predict, new_rows)) for forest in (fixed, model)]
     del model
-    later_fit = best_seconds(train)
+    later_fit = _mean_seconds(train)
     _keep_freed_memory()
-    return [first_fit, later_fit, best_seconds(train), peak / 1e6, *predicting]
+    train()
+    return [first_fit, later_fit, _mean_seconds(train), peak / 1e6, *predicting]
 
 
 def table(name: str) -> str:
