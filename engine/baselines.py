@@ -46,7 +46,7 @@ def _run(baseline: Baseline, training: Dataset, matrix: Floats) -> Floats:
     if np.ptp(training.targets) == 0:
         return np.full(len(matrix), training.targets[0])  # scikit-learn refuses a single class
     is_categorical = training.schema.n_categories > 0
-    most_categories = max(2, min(200, _MOST_INDICATORS // max(is_categorical.sum(), 1)))
+    most_categories = max(2, min(200, _MOST_INDICATORS // max(int(is_categorical.sum()), 1)))
     # Scaling by the greatest value first keeps huge numbers from overflowing the mean and variance.
     scale = make_pipeline(MaxAbsScaler(), SimpleImputer(keep_empty_features=True), StandardScaler())
     encode = OneHotEncoder(
