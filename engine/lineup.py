@@ -14,7 +14,7 @@ from engine.kernels.walk import Cells
 from engine.paths import NOT_ROUNDED
 
 _MOST_NODES_CACHED = 150_000  # in one tree
-_LEAST_ROWS, _FEW_TREES = 20_000, 10
+_LEAST_ROWS, _FEW_TREES = 200_000, 10
 
 
 class Lineup(NamedTuple):
