@@ -61,7 +61,7 @@ def line_up(paths: Paths, matrix: NDArray[Any], threads: int | None) -> Lineup:
 def line_up_by_first_tree(paths: Paths, matrix: NDArray[Any], threads: int | None) -> Lineup:
     def find_leaves(block: slice) -> Int32s:
         cells = for_kernels(matrix[block])
-        leaves = np.zeros(len(cells) + WIDTH, np.int32)
+        leaves = np.empty(len(cells) + WIDTH, np.int32)
         kernels.find_first_leaves(paths, Cells(cells, NOT_ROUNDED), leaves)
         return leaves[: len(cells)]
 

@@ -4,21 +4,20 @@ import numpy as np
 
 from engine.kernels.compiler import kernel
 from engine.kernels.lanes import peek, scratch
+from engine.kernels.out_of_bag import bit_of
 from engine.kernels.signposts import Paths
 from engine.kernels.trees import Bytes, Int32s, Int64s
-from engine.kernels.walk import MOST_WALKERS, ROOM, Cells, Preload, walk
+from engine.kernels.walk import MOST_WALKERS, ROOM, Cells, Preload, start_walkers, walk
 
 
 @kernel
 def find_first_leaves(paths: Paths, cells: Cells, leaves: Int32s) -> None:
-    """Find each row's leaf in the first tree. `leaves` starts as zeros, and has WIDTH to spare."""
+    """Find each row's leaf in the first tree. `leaves` has WIDTH to spare."""
     (n_rows, n_features), origins = cells.exact.shape, scratch(ROOM, np.int32(0))
-    for walker in range(MOST_WALKERS):
-        origins[walker] = walker * n_features
     for first in range(0, n_rows, MOST_WALKERS):
-        walk(
-            paths, cells, first, leaves[first : min(first + MOST_WALKERS, n_rows)], origins, Preload(0, 0, 0)
-        )
+        places = leaves[first : min(first + MOST_WALKERS, n_rows)]
+        start_walkers(paths.roots[:1], len(places), n_features, places, origins)
+        walk(paths, cells, first, places, origins, Preload(0, 0, 0))
 
 
 @kernel
@@ -36,5 +35,5 @@ def pick_bits(rows: Int64s, source: Bytes, target: Bytes) -> None:
             byte = 0
             for bit in range(8):
                 row = peek(rows, min(first + bit, len(rows) - 1))
-                byte |= (peek(source[line], row >> 3) >> (row & 7) & 1) << bit
+                byte |= bit_of(source[line], row) << bit
             target[line, first >> 3] = byte

@@ -55,7 +55,7 @@ def score_out_of_bag(
             n_walkers = 0
             for row in range(first, min(first + ROWS_PER_CHUNK, n_rows)):
                 poke(ids, n_walkers, row)
-                n_walkers += peek(bits, row >> 3) >> (row & 7) & 1
+                n_walkers += bit_of(bits, row)
             for walker in range(n_walkers):
                 places[walker], origins[walker] = paths.roots[tree], (ids[walker] - first) * n_features
             preload = walk(paths, cells, first, places[:n_walkers], origins, preload)
@@ -82,6 +82,11 @@ def score_out_of_bag(
             rows[row].variance, rows[row].squared_error = variance_of(tallies[row]), rows[row].loss
         else:
             _finish_classes(tallies[row], int(targets[row]), rows[row])
+
+
+@step
+def bit_of(bits: Bytes, row: int) -> int:
+    return int(peek(bits, row >> 3) >> (row & 7) & 1)
 
 
 @step

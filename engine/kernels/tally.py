@@ -17,14 +17,12 @@ from engine.kernels.lanes import (
     peek,
     poke,
     positions,
-    repeat,
     scratch,
-    store,
 )
 from engine.kernels.sifting import TILE_CELLS, TILE_ROWS, are_small, fill_tile, sift
 from engine.kernels.signposts import Paths
 from engine.kernels.trees import NODE, Floats, Int32s, Int64s, Singles, add_shares, leading_class
-from engine.kernels.walk import MOST_WALKERS, ROOM, Cells, Preload, plan_preload, walk
+from engine.kernels.walk import MOST_WALKERS, ROOM, Cells, Preload, plan_preload, start_walkers, walk
 
 NUMBERS, SHARES, LEADERS = range(3)  # what a tree's vote is
 # A row's tally of numbers. Sums are of distances from the first vote, so trees that agree give it exactly.
@@ -106,21 +104,12 @@ def _tally_tree_by_tree(paths: Paths, cells: Cells, count: Count) -> None:
         preload = plan_preload(roots[stop_tree], next_stop, n_rows * trees_at_once)
         for first_row in range(0, n_rows, rows_at_once):
             size = min(rows_at_once, n_rows - first_row)
-            n_walkers = _line_up(roots[first_tree:stop_tree], size, n_features, places, origins)
+            n_walkers = start_walkers(roots[first_tree:stop_tree], size, n_features, places, origins)
             preload = walk(paths, cells, first_row, places[:n_walkers], origins, preload)
             for tree in range(first_tree, stop_tree):
                 _count_rows(
                     paths.signposts, places[(tree - first_tree) * size :][:size], tree, first_row, count
                 )
-
-
-@step
-def _line_up(roots: Int64s, n_rows: int, n_features: int, places: Int32s, origins: Int32s) -> int:
-    for tree in range(len(roots)):
-        for at in range(0, n_rows, WIDTH):
-            store(places, tree * n_rows + at, repeat(np.int32(roots[tree])))
-            store(origins, tree * n_rows + at, (positions() + at) * n_features)
-    return len(roots) * n_rows
 
 
 @subroutine

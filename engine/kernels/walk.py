@@ -41,7 +41,7 @@ from engine.kernels.signposts import (
     link_of_kind,
     round_to_odd,
 )
-from engine.kernels.trees import BIT_SET, Floats, Int32s, Singles, goes_right
+from engine.kernels.trees import BIT_SET, Floats, Int32s, Int64s, Singles, goes_right
 
 MOST_WALKERS = 512  # few enough for the first-level cache
 ROOM = MOST_WALKERS + 2 * WIDTH
@@ -83,6 +83,16 @@ def plan_preload(first: int, stop: int, n_walkers: int) -> Preload:
     """Spread the signposts `first:stop` over the turns of `n_walkers`, unless they would touch few."""
     pace = (stop - first) * WIDTH // (_USUAL_DEPTH * max(n_walkers, 1)) + 1
     return Preload(first, stop if pace <= 16 * _SIGNPOSTS_PER_CACHE_LINE else first, pace)
+
+
+@step
+def start_walkers(roots: Int64s, n_rows: int, n_features: int, places: Int32s, origins: Int32s) -> int:
+    """Put each row at each root, tree by tree, and count the walkers."""
+    for tree in range(len(roots)):
+        for at in range(0, n_rows, WIDTH):
+            store(places, tree * n_rows + at, repeat(np.int32(roots[tree])))
+            store(origins, tree * n_rows + at, (positions() + at) * n_features)
+    return len(roots) * n_rows
 
 
 @subroutine
