@@ -20,12 +20,16 @@ def timed(work: Callable[[], Outcome]) -> tuple[float, Outcome]:
     return time.perf_counter() - start, outcome
 
 
+def run_times(work: Callable[[], object], budget: float, least_runs: int) -> list[float]:
+    times: list[float] = []
+    while len(times) < least_runs or sum(times) < budget:
+        times.append(timed(work)[0])
+    return times
+
+
 def best_seconds(work: Callable[[], object], budget: float = 1.0) -> float:
     """The least of at least two runs, and of as many as fit in `budget` seconds."""
-    times = [timed(work)[0]]
-    while len(times) < 2 or sum(times) < budget:
-        times.append(timed(work)[0])
-    return min(times)
+    return min(run_times(work, budget, least_runs=2))
 
 
 def _status_bytes(field: str) -> int:

@@ -10,7 +10,7 @@ from sklearn.datasets import make_friedman1
 
 import engine
 from benchmarks import datasets
-from benchmarks.measuring import figure, in_new_process, markdown, peak_bytes, timed
+from benchmarks.measuring import figure, in_new_process, markdown, peak_bytes, run_times, timed
 
 TABLES: dict[str, Callable[[int], datasets.Table]] = {
     "dense": datasets.dense,
@@ -32,10 +32,7 @@ def _keep_freed_memory() -> None:
 
 def _mean_seconds(work: Callable[[], object]) -> float:
     """The best of several runs would flatter a short one, which can fit into a quiet spell of the machine."""
-    times = [timed(work)[0]]
-    while sum(times) < _LEAST_SECONDS:
-        times.append(timed(work)[0])
-    return float(np.mean(times))
+    return float(np.mean(run_times(work, _LEAST_SECONDS, least_runs=1)))
 
 
 def _costs(name: str, n_rows: int) -> list[float]:
