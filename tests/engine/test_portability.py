@@ -26,11 +26,15 @@ def fingerprints(**variables):
     return subprocess.check_output(command, cwd=root, env=os.environ | variables, text=True).split()
 
 
+@pytest.fixture(scope="module")
+def native():
+    return fingerprints()
+
+
 @pytest.mark.parametrize("processor", [{"NUMBA_CPU_NAME": "generic"}, AVX2], ids=["generic", "AVX2"])
-def test_a_processor_with_narrower_vectors_makes_the_same_model(processor):
+def test_a_processor_with_narrower_vectors_makes_the_same_model(native, processor):
     if processor is AVX2 and not get_host_cpu_features().get("avx512f"):
         pytest.skip("this processor has nothing wider to compare with")
-    native = fingerprints()
 
     assert len(set(native)) == 4
     assert fingerprints(**processor) == native
