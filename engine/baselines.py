@@ -12,8 +12,8 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
+from engine.arrays import Floats
 from engine.columns import Dataset
-from engine.kernels.trees import Floats
 from engine.options import Task
 from engine.weights import row_weights
 

@@ -1,27 +1,13 @@
 """Cut a matrix into blocks of rows that suit the cache and the threads."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from engine.kernels.trees import Floats
 from engine.threads import all_cores, map_in_order
 
 Outcome = TypeVar("Outcome")
 # Every tree passes over a whole block, which should stay in the last-level cache meanwhile.
 _CELLS_PER_BLOCK = 2**19
-_FLOAT64 = np.dtype(np.float64)
-
-
-def for_kernels(matrix: NDArray[Any]) -> Floats:
-    """The one layout that kernels are compiled for: float64, by row, aligned and writeable."""
-    return (
-        matrix
-        if matrix.flags.carray and matrix.dtype is _FLOAT64
-        else np.array(matrix, np.float64, order="C")
-    )
 
 
 def map_blocks(

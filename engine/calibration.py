@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels.trees import Floats, Records
+from engine.arrays import Floats, Records
 
 LEVELS = np.linspace(0, 1, 201)
 _MOST_GROUPS, _LEAST_ROWS_PER_GROUP, _MOST_ROWS = 10, 400, 40_000

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.columns import Column, Dataset
-from engine.kernels.trees import Floats
 from engine.options import TrainOptions
 from engine.results import ColumnSummary, OutOfBag, Summary
 

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.columns import Dataset
 from engine.errors import DataError
 from engine.folds import deal_folds, hold_out
-from engine.kernels.trees import Floats
 from engine.metrics import score
 from engine.options import Algorithm, CompareOptions, TrainOptions
 from engine.results import Comparison, Score

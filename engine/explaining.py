@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.arrays import Floats, Int64s
 from engine.blocks import map_blocks
 from engine.columns import Schema
 from engine.errors import LimitError
-from engine.kernels.lanes import WIDTH
-from engine.kernels.shapley import STEP, Path, Quadrature, add_shapley_values
-from engine.kernels.trees import Floats, Int64s, Trees
+from engine.kernels.predict.shap import PATH_ELEMENT, Path, Quadrature, add_shapley_values
+from engine.kernels.simd import WIDTH
+from engine.kernels.tree import Trees
 from engine.results import Explanation
 from engine.subtrees import outline_of
 
@@ -44,8 +45,8 @@ def _add_tree(
     outline, n_columns = outline_of(tree), values.shape[1]
     depth = int(outline.depths.max())
     products, inverse_factors, sums = np.zeros((3, (depth + 1) * WIDTH))
-    steps, credits = np.zeros(depth + 1, STEP), np.zeros(n_columns * WIDTH)
-    path = Path(steps, products, inverse_factors, sums, np.zeros(n_columns, np.int64), credits)
+    elements, credits = np.zeros(depth + 1, PATH_ELEMENT), np.zeros(n_columns * WIDTH)
+    path = Path(elements, products, inverse_factors, sums, np.zeros(n_columns, np.int64), credits)
     # n points are exact for a path with up to 2n distinct columns.
     longest = min(depth, n_columns)
     if longest > _MOST_COLUMNS_ON_A_PATH:

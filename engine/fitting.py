@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from engine.columns import Dataset
 from engine.growing import Batch, Grower, Grown, check_memory, grow_batches, join_batches
-from engine.kernels.signposts import Paths
-from engine.kernels.workspace import Plan, Ranked
+from engine.kernels.grow.workspace import Plan, Ranked
+from engine.kernels.predict.compact_nodes import Predictor
 from engine.out_of_bag import Scores, score_out_of_bag
-from engine.paths import lay_paths
+from engine.paths import build_predictor
 from engine.pruner import Pruner
 from engine.run import Run
 
@@ -18,7 +18,7 @@ from engine.run import Run
 class Fitted(NamedTuple):
     plan: Plan
     grown: Grown
-    paths: Paths
+    predictor: Predictor
     scores: Scores | None  # None without a bootstrap
 
 
@@ -39,8 +39,8 @@ def grow_forest(
 
 
 def score_forest(data: Dataset, table: Ranked, plan: Plan, grown: Grown, run: Run) -> Fitted:
-    paths = lay_paths(grown.trees, len(table.features), run.n_threads)
+    predictor = build_predictor(grown.trees, len(table.features), run.n_threads)
     if not plan.n_draws:
-        return Fitted(plan, grown, paths, None)
-    scores = score_out_of_bag(paths, grown.left_out, data.matrix, table.targets, table.n_classes, run)
-    return Fitted(plan, grown, paths, scores)
+        return Fitted(plan, grown, predictor, None)
+    scores = score_out_of_bag(predictor, grown.left_out, data.matrix, table.targets, table.n_classes, run)
+    return Fitted(plan, grown, predictor, scores)

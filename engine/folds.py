@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.kernels.trees import Floats
+from engine.arrays import Floats
 
 
 def _by_target(targets: Floats, seed: int) -> NDArray[np.intp]:

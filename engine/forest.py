@@ -8,28 +8,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine import voting
-from engine.blocks import for_kernels, map_blocks
+from engine.arrays import Floats, Singles, for_kernels
+from engine.blocks import map_blocks
 from engine.calibration import Calibration, quantiles
 from engine.columns import Schema
 from engine.errors import OptionError
 from engine.explaining import explain
-from engine.kernels.signposts import Paths
-from engine.kernels.tally import LEADERS, NUMBERS, NUMBERS_TALLY_SIZE, SHARES, VARIANCE, tally_votes
-from engine.kernels.trees import Floats, Singles, Trees
+from engine.kernels.predict.aggregate import LEADERS, N_MOMENTS, NUMBERS, SHARES, VARIANCE, aggregate_votes
+from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.tree import Trees
 from engine.limits import Limits, check_limit
-from engine.lineup import line_up
+from engine.lineup import choose_row_order
 from engine.model import Model
 from engine.options import PredictOptions
 from engine.paths import NOT_ROUNDED, round_cells
 from engine.results import Answer, Summary
 
-# From a matrix and its rounded copy, fills its tallies and outcomes.
+# From a matrix and its rounded copy, fills its totals and outcomes.
 Counter = Callable[[Floats, Singles, Floats, NDArray[Any]], None]
-_WALKS_WORTH_THREADS = 30_000
-_MICROSECONDS_PER_WALK, _MICROSECONDS_PER_EXPLAINED_NODE = 0.015, 0.01
+_TRAVERSALS_WORTH_THREADS = 30_000
+_MICROSECONDS_PER_TRAVERSAL, _MICROSECONDS_PER_EXPLAINED_NODE = 0.015, 0.01
 
 
-class Experience(NamedTuple):
+class TrainingStats(NamedTuple):
     """What a forest keeps of its training rows, beside the trees."""
 
     records: Floats | None  # for each tree, its out-of-bag loss and rows
@@ -39,45 +40,52 @@ class Experience(NamedTuple):
 
 class Forest(Model):
     def __init__(
-        self, schema: Schema, summary: Summary, trees: Trees, paths: Paths, experience: Experience
+        self, schema: Schema, summary: Summary, trees: Trees, predictor: Predictor, stats: TrainingStats
     ) -> None:
         super().__init__(schema, summary)
-        self.trees, self.paths, self.experience = trees, paths, experience
-        self._tally_size = len(self.classes) if self.classes else NUMBERS_TALLY_SIZE
+        self.trees, self.predictor, self.stats = trees, predictor, stats
+        self._n_totals = len(self.classes) if self.classes else N_MOMENTS
         self._outcome = np.dtype(np.int64 if self.classes else np.float64)
-        self._rows_worth_threads = _WALKS_WORTH_THREADS // trees.n_trees
+        self._rows_worth_threads = _TRAVERSALS_WORTH_THREADS // trees.n_trees
         self._averaging = self._counter(SHARES if self.classes else NUMBERS, np.ones(trees.n_trees))
 
     def _counter(self, vote: int, tree_weights: Floats) -> Counter:
-        nodes, signposts, roots, sets, mixtures = self.paths
+        nodes, compact_nodes, roots, sets, distributions = self.predictor
         return partial(
-            tally_votes, nodes.view(np.int64), signposts, roots, sets, mixtures, vote, tree_weights
+            aggregate_votes,
+            nodes.view(np.int64),
+            compact_nodes,
+            roots,
+            sets,
+            distributions,
+            vote,
+            tree_weights,
         )
 
     def average(
         self, matrix: Floats, threads: int | None, counter: Counter | None = None
     ) -> tuple[NDArray[Any], Floats]:
         n_rows, count = len(matrix), counter or self._averaging
-        outcomes, tallies = np.empty(n_rows, self._outcome), np.empty((n_rows, self._tally_size))
+        outcomes, totals = np.empty(n_rows, self._outcome), np.empty((n_rows, self._n_totals))
         if n_rows <= self._rows_worth_threads:
-            count(for_kernels(matrix), NOT_ROUNDED, tallies, outcomes)
+            count(for_kernels(matrix), NOT_ROUNDED, totals, outcomes)
         else:
-            self._count_in_blocks(count, matrix, tallies, outcomes, threads)
-        return outcomes, tallies
+            self._count_in_blocks(count, matrix, totals, outcomes, threads)
+        return outcomes, totals
 
     def _count_in_blocks(
-        self, count: Counter, matrix: Floats, tallies: Floats, outcomes: NDArray[Any], threads: int | None
+        self, count: Counter, matrix: Floats, totals: Floats, outcomes: NDArray[Any], threads: int | None
     ) -> None:
-        lineup = line_up(self.paths, matrix, threads)
+        row_order = choose_row_order(self.predictor, matrix, threads)
 
         def count_block(block: slice) -> None:
-            cells = for_kernels(lineup.pick(matrix, block))
-            own_tallies, own_outcomes = lineup.pick(tallies, block), lineup.pick(outcomes, block)
-            count(cells, round_cells(cells, self.trees.n_trees), own_tallies, own_outcomes)
-            lineup.put_back(tallies, block, own_tallies)
-            lineup.put_back(outcomes, block, own_outcomes)
+            cells = for_kernels(row_order.pick(matrix, block))
+            own_totals, own_outcomes = row_order.pick(totals, block), row_order.pick(outcomes, block)
+            count(cells, round_cells(cells, self.trees.n_trees), own_totals, own_outcomes)
+            row_order.put_back(totals, block, own_totals)
+            row_order.put_back(outcomes, block, own_outcomes)
 
-        list(map_blocks(count_block, len(matrix), matrix.shape[1] + self._tally_size, threads))
+        list(map_blocks(count_block, len(matrix), matrix.shape[1] + self._n_totals, threads))
 
     def _answer(self, matrix: Floats, options: PredictOptions, limits: Limits, threads: int | None) -> Answer:
         if options.explain:
@@ -86,19 +94,19 @@ class Forest(Model):
         counter = (
             None if options.voting == "average" else self._counter(LEADERS, self._voter_weights(options))
         )
-        outcomes, tallies = self.average(matrix, threads, counter)
+        outcomes, totals = self.average(matrix, threads, counter)
 
         if self.classes is None:
             answer = Answer(outcomes.tolist())
         elif options.voting == "rating":
             answer = voting.rate_classes(
-                tallies, self.trees.n_trees, self.classes, self.experience.class_counts, options
+                totals, self.trees.n_trees, self.classes, self.stats.class_counts, options
             )
         else:
-            answer = voting.decide(outcomes, tallies, self.classes, options)
+            answer = voting.decide(outcomes, totals, self.classes, options)
         if options.quantiles:
             answer.quantiles = quantiles(
-                self._calibration(), outcomes, tallies[:, VARIANCE], options.quantiles
+                self._calibration(), outcomes, totals[:, VARIANCE], options.quantiles
             )
         if options.explain:
             answer.explanations = explain(self.trees, self.schema, for_kernels(matrix), outcomes, threads)
@@ -107,25 +115,25 @@ class Forest(Model):
     def _voter_weights(self, options: PredictOptions) -> Floats:
         if options.voting not in ("weighted", "bayesian"):
             return np.ones(self.trees.n_trees)
-        if self.experience.records is None:
+        if self.stats.records is None:
             raise OptionError(
                 f"The voting rule {options.voting!r} weighs trees by their out-of-bag record, "
                 "and this model has none: it was trained without a bootstrap."
             )
-        n_wrong, n_rows = self.experience.records.T
-        return voting.tree_weights(options.voting, n_rows - n_wrong, n_rows, self._tally_size)
+        n_wrong, n_rows = self.stats.records.T
+        return voting.tree_weights(options.voting, n_rows - n_wrong, n_rows, self._n_totals)
 
     def _calibration(self) -> Calibration:
-        if self.experience.calibration is None:
+        if self.stats.calibration is None:
             raise OptionError(
                 "'quantiles' are calibrated on out-of-bag rows, and this model has none to go by. "
                 "Train a forest of several trees, with a bootstrap, that is not pruned on those rows."
             )
-        return self.experience.calibration
+        return self.stats.calibration
 
     def effort(self, n_rows: int, options: PredictOptions) -> float:
         explaining = options.explain * len(self.trees.nodes) * _MICROSECONDS_PER_EXPLAINED_NODE
-        return n_rows * self.trees.n_trees * _MICROSECONDS_PER_WALK + (n_rows + 1) * explaining
+        return n_rows * self.trees.n_trees * _MICROSECONDS_PER_TRAVERSAL + (n_rows + 1) * explaining
 
     def _array_bytes(self) -> int:
-        return sum(array.nbytes for array in self.trees) + self.paths.signposts.nbytes
+        return sum(array.nbytes for array in self.trees) + self.predictor.compact_nodes.nbytes

@@ -8,19 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.kernels import assembly, grower
-from engine.kernels.lanes import WIDTH
-from engine.kernels.trees import NODE, Bytes, Floats, Trees
-from engine.kernels.workspace import Plan, Ranked, Workspace, new_workspace
+from engine.arrays import Bytes, Floats
+from engine.kernels import assembly
+from engine.kernels.grow import grower
+from engine.kernels.grow.workspace import Plan, Ranked, Workspace, new_workspace
+from engine.kernels.simd import WIDTH
+from engine.kernels.tree import NODE, Trees
 from engine.limits import check_limit
 from engine.run import Cancellation, Run
 from engine.threads import map_in_order
 
 _ROWS_PER_BATCH = 25_000  # enough work to hide a call's cost
 _SPARE_SHARE = 1.1
-_BYTES_PER_LEAF = 2 * (NODE.itemsize + 8) + 8  # two nodes with their signposts, and a weight
+_BYTES_PER_LEAF = 2 * (NODE.itemsize + 8) + 8  # two nodes with their compact nodes, and a weight
 _WORKSPACE_BYTES_PER_ROW = 130
-_MOST_NODES = 2**31 - 1  # a walker's place is an int32
+_MOST_NODES = 2**31 - 1  # a cursor's place is an int32
 
 
 class Batch(NamedTuple):
@@ -51,22 +53,22 @@ class Grower:
         except IndexError:
             work = new_workspace(self.table)
         while True:
-            nursery = self._new_nursery(len(indexes))
-            outcome = grower.grow_trees(indexes.start, self.table, self.plan, work, nursery, cancel.flag)
+            buffer = self._new_buffer(len(indexes))
+            outcome = grower.grow_trees(indexes.start, self.table, self.plan, work, buffer, cancel.flag)
             cancel.check()
             if outcome == grower.GROWN:
                 break
             self.set_words_per_row *= 4
         self.idle_workspaces.append(work)
-        trees, (n_leaves, n_words, n_entries, n_gaps) = nursery.trees, nursery.used.tolist()
-        grower.set_thresholds(nursery.gaps[:n_gaps], self.matrix, trees.nodes)
-        parts = trees.leaf_weights[:n_leaves], trees.sets[:n_words], trees.mixtures[:n_entries]
+        trees, (n_leaves, n_words, n_entries, n_gaps) = buffer.trees, buffer.used.tolist()
+        grower.set_thresholds(buffer.gaps[:n_gaps], self.matrix, trees.nodes)
+        parts = trees.leaf_weights[:n_leaves], trees.sets[:n_words], trees.distributions[:n_entries]
         n_nodes = trees.roots[-1]
         return Batch(
-            Trees(trees.nodes[:n_nodes], trees.roots, *parts), nursery.left_out, nursery.gains[:n_nodes]
+            Trees(trees.nodes[:n_nodes], trees.roots, *parts), buffer.left_out, buffer.gains[:n_nodes]
         )
 
-    def _new_nursery(self, n_trees: int) -> grower.Nursery:
+    def _new_buffer(self, n_trees: int) -> grower.TreeBuffer:
         # Room that is never written to costs no memory.
         n_rows, n_categories = n_trees * len(self.table.rows), int(self.table.features["n_categories"].max())
         n_words = n_categories + 4 * n_rows * self.set_words_per_row * (n_categories > 0)
@@ -75,10 +77,10 @@ class Grower:
             roots=np.zeros(n_trees + 1, np.int64),
             leaf_weights=np.empty(n_rows + 1),
             sets=np.empty(n_words, np.int32),
-            mixtures=np.empty(3 * n_rows if self.table.n_classes else 0),
+            distributions=np.empty(3 * n_rows if self.table.n_classes else 0),
         )
         left_out = np.zeros((n_trees, -(-len(self.table.targets) // 8)), np.uint8)
-        return grower.Nursery(
+        return grower.TreeBuffer(
             trees, np.zeros(4, np.int64), left_out, np.empty(2 * n_rows), np.empty(n_rows, grower.GAP)
         )
 
@@ -99,7 +101,7 @@ def grow_batches(source: Grower, n_trees: int, run: Run) -> Generator[Batch]:
             yield batch
 
 
-class _Pile:
+class _GrowingArray:
     """An array that is extended at its end, and seldom moves."""
 
     def __init__(self, dtype: Any) -> None:
@@ -122,20 +124,30 @@ def join_batches(
     batches: Iterable[Batch], n_trees: int, n_features: int, check: Callable[[int], None]
 ) -> Grown:
     """Lay the batches end to end as they come, telling `check` how many leaves to expect in all."""
-    nodes, leaf_weights, sets, mixtures = map(_Pile, (NODE, np.float64, np.int32, np.float64))
+    nodes, leaf_weights, sets, distributions = map(_GrowingArray, (NODE, np.float64, np.int32, np.float64))
     roots, left_out, gains = [0], [], np.zeros((assembly.GAIN_ROWS, n_features))
     for batch in batches:
         trees = batch.trees
         roots.extend((trees.roots[1:] + nodes.size).tolist())
         share_done = (len(roots) - 1) / n_trees
         check(int(roots[-1] / share_done / 2))
-        assembly.copy_nodes(trees.nodes, nodes.extend(len(trees.nodes), share_done), sets.size, mixtures.size)
-        for pile, part in (leaf_weights, trees.leaf_weights), (sets, trees.sets), (mixtures, trees.mixtures):
-            pile.extend(len(part), share_done)[:] = part
+        assembly.copy_nodes(
+            trees.nodes, nodes.extend(len(trees.nodes), share_done), sets.size, distributions.size
+        )
+        for array, part in (
+            (leaf_weights, trees.leaf_weights),
+            (sets, trees.sets),
+            (distributions, trees.distributions),
+        ):
+            array.extend(len(part), share_done)[:] = part
         assembly.add_gains(trees.nodes, batch.gains, gains)
         left_out.append(batch.left_out)
     forest = Trees(
-        nodes.filled, np.array(roots), leaf_weights.filled, with_spare_words(sets.filled), mixtures.filled
+        nodes.filled,
+        np.array(roots),
+        leaf_weights.filled,
+        with_spare_words(sets.filled),
+        distributions.filled,
     )
     return Grown(forest, np.concatenate(left_out), gains.sum(axis=0))
 

@@ -4,11 +4,11 @@ from collections.abc import Container
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.columns import Column, Feature
 from engine.columns.names import describe_absence
 from engine.errors import OptionError
 from engine.forest import Forest
-from engine.kernels.trees import Floats
 from engine.model import Model
 from engine.options import Label
 from engine.out_of_bag import score_out_of_bag
@@ -35,7 +35,9 @@ def importance(model: Model, sample: Sample | None, columns: Container[str] | No
     def tree_losses(matrix: Floats) -> Floats:
         """For each row, the mean loss of the trees that left it out."""
         n_classes = len(model.classes or ())
-        rows = score_out_of_bag(model.paths, sample.left_out, matrix, sample.targets, n_classes, Run()).rows
+        rows = score_out_of_bag(
+            model.predictor, sample.left_out, matrix, sample.targets, n_classes, Run()
+        ).rows
         losses: Floats = rows["tree_losses"] / rows["n_votes"]
         return losses
 

@@ -1,27 +1,27 @@
-"""The order in which a table's rows walk. Similar rows in one block need only a part of each large tree."""
+"""The order in which rows are predicted. Similar rows in one block need only a part of each large tree."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.blocks import for_kernels, map_blocks
-from engine.kernels import lineup as kernels
-from engine.kernels.lanes import WIDTH
-from engine.kernels.signposts import Paths
-from engine.kernels.trees import Bytes, Int32s, Int64s
-from engine.kernels.walk import Cells
+from engine.arrays import Bytes, Int32s, Int64s, for_kernels
+from engine.blocks import map_blocks
+from engine.kernels.predict import row_order as kernels
+from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.predict.traverse import Inputs
+from engine.kernels.simd import WIDTH
 from engine.paths import NOT_ROUNDED
 
 _MOST_NODES_CACHED = 150_000  # in one tree
 _LEAST_ROWS, _FEW_TREES = 200_000, 10
 
 
-class Lineup(NamedTuple):
-    order: Int64s | None  # None if rows walk as they come
+class RowOrder(NamedTuple):
+    order: Int64s | None  # None if rows stay as they come
 
     def pick(self, array: NDArray[Any], block: slice) -> NDArray[Any]:
-        """The entries for the rows that walk in this block."""
+        """The entries for the rows in this block."""
         if self.order is None:
             return array[block]
         rows = self.order[block]
@@ -47,24 +47,24 @@ class Lineup(NamedTuple):
         return picked
 
 
-def line_up(paths: Paths, matrix: NDArray[Any], threads: int | None) -> Lineup:
-    (n_rows, n_features), n_trees = matrix.shape, len(paths.roots) - 1
-    # Ordering costs a walk and a copy of each row, which only many trees repay.
+def choose_row_order(predictor: Predictor, matrix: NDArray[Any], threads: int | None) -> RowOrder:
+    (n_rows, n_features), n_trees = matrix.shape, len(predictor.roots) - 1
+    # Ordering costs a traversal and a copy of each row, which only many trees repay.
     pays = (
-        paths.roots[1] > _MOST_NODES_CACHED
+        predictor.roots[1] > _MOST_NODES_CACHED
         and n_rows >= _LEAST_ROWS
         and n_trees > max(n_features, _FEW_TREES)
     )
-    return line_up_by_first_tree(paths, matrix, threads) if pays else Lineup(None)
+    return order_by_first_tree(predictor, matrix, threads) if pays else RowOrder(None)
 
 
-def line_up_by_first_tree(paths: Paths, matrix: NDArray[Any], threads: int | None) -> Lineup:
+def order_by_first_tree(predictor: Predictor, matrix: NDArray[Any], threads: int | None) -> RowOrder:
     def find_leaves(block: slice) -> Int32s:
         cells = for_kernels(matrix[block])
         leaves = np.empty(len(cells) + WIDTH, np.int32)
-        kernels.find_first_leaves(paths, Cells(cells, NOT_ROUNDED), leaves)
+        kernels.find_first_leaves(predictor, Inputs(cells, NOT_ROUNDED), leaves)
         return leaves[: len(cells)]
 
     blocks = map_blocks(find_leaves, len(matrix), matrix.shape[1], threads)
     leaves = np.concatenate(list(blocks), dtype=np.int64)
-    return Lineup(np.sort(leaves << 32 | np.arange(len(leaves))) & 0xFFFFFFFF)  # quicker than an argsort
+    return RowOrder(np.sort(leaves << 32 | np.arange(len(leaves))) & 0xFFFFFFFF)  # quicker than an argsort

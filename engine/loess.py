@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.blocks import for_kernels, map_blocks
+from engine.arrays import Floats, for_kernels
+from engine.blocks import map_blocks
 from engine.cards import summarise
 from engine.columns import Dataset, Schema
 from engine.errors import DataError
-from engine.kernels.lanes import WIDTH
-from engine.kernels.local_fits import Curve, evaluate_curve
-from engine.kernels.trees import Floats
+from engine.kernels.loess import Curve, evaluate_curve
+from engine.kernels.simd import WIDTH
 from engine.limits import Limits, check_limit
 from engine.metrics import score
 from engine.model import Model

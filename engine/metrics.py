@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from engine.arrays import Floats, Int64s
 from engine.columns import Target
-from engine.kernels.trees import Floats, Int64s
 from engine.options import Label
 from engine.results import ClassMetrics, Metrics
 

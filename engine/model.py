@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.columns import Dataset, Schema
 from engine.errors import OptionError
-from engine.kernels.trees import Floats
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.metrics import score
 from engine.options import PredictOptions

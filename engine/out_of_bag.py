@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.blocks import for_kernels, map_blocks
+from engine.arrays import Bytes, Floats, Records, for_kernels
+from engine.blocks import map_blocks
 from engine.columns import Target
-from engine.kernels import out_of_bag as kernels
-from engine.kernels.signposts import Paths
-from engine.kernels.tally import NUMBERS_TALLY_SIZE
-from engine.kernels.trees import Bytes, Floats, Records
-from engine.kernels.walk import Cells
-from engine.lineup import line_up
+from engine.kernels.predict import out_of_bag as kernels
+from engine.kernels.predict.aggregate import N_MOMENTS
+from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.predict.traverse import Inputs
+from engine.lineup import choose_row_order
 from engine.metrics import score
 from engine.paths import round_cells
 from engine.results import OutOfBag
 from engine.run import Run
 
-_WALKS_WORTH_THREADS = 100_000
+_TRAVERSALS_WORTH_THREADS = 100_000
 
 
 @dataclass(frozen=True)
@@ -42,25 +42,25 @@ class Scores:
 
 
 def score_out_of_bag(
-    paths: Paths, left_out: Bytes, matrix: NDArray[Any], targets: Floats, n_classes: int, run: Run
+    predictor: Predictor, left_out: Bytes, matrix: NDArray[Any], targets: Floats, n_classes: int, run: Run
 ) -> Scores:
-    rows, width = np.zeros(len(matrix), kernels.ROW), n_classes or NUMBERS_TALLY_SIZE
+    rows, width = np.zeros(len(matrix), kernels.ROW), n_classes or N_MOMENTS
     n_trees = len(left_out)
-    threads = run.n_threads if len(matrix) * n_trees > _WALKS_WORTH_THREADS else 1
-    lineup = line_up(paths, matrix, threads)
-    left_out = lineup.pick_bits(left_out, threads)
+    threads = run.n_threads if len(matrix) * n_trees > _TRAVERSALS_WORTH_THREADS else 1
+    row_order = choose_row_order(predictor, matrix, threads)
+    left_out = row_order.pick_bits(left_out, threads)
 
     def score_block(block: slice) -> Records:
         run.cancel.check()
-        exact = for_kernels(lineup.pick(matrix, block))
+        exact = for_kernels(row_order.pick(matrix, block))
         bits = left_out[:, block.start // 8 : block.stop // 8].copy()
-        cells = Cells(exact, round_cells(exact, n_trees / 3))  # a tree leaves out a third of the rows
+        cells = Inputs(exact, round_cells(exact, n_trees / 3))  # a tree leaves out a third of the rows
         chunks = np.zeros((-(-len(exact) // kernels.ROWS_PER_CHUNK), n_trees), kernels.TREE)
-        tallies, own_rows = np.zeros((len(exact), width)), lineup.pick(rows, block)
+        totals, own_rows = np.zeros((len(exact), width)), row_order.pick(rows, block)
         kernels.score_out_of_bag(
-            paths, cells, lineup.pick(targets, block), bits, not n_classes, tallies, own_rows, chunks
+            predictor, cells, row_order.pick(targets, block), bits, not n_classes, totals, own_rows, chunks
         )
-        lineup.put_back(rows, block, own_rows)
+        row_order.put_back(rows, block, own_rows)
         return chunks
 
     blocks = map_blocks(score_block, len(matrix), matrix.shape[1] + width, threads, kernels.ROWS_PER_CHUNK)

@@ -5,19 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.calibration import LEVELS, Calibration
 from engine.columns import Schema
 from engine.errors import ModelFileError
-from engine.forest import Experience, Forest
+from engine.forest import Forest, TrainingStats
 from engine.growing import with_spare_words
 from engine.kernels import assembly
-from engine.kernels.trees import LEAF, NODE, Floats, Trees
+from engine.kernels.tree import LEAF, NODE, Trees
 from engine.loess import BaggedLoess, Samples
 from engine.options import TrainOptions
-from engine.paths import lay_paths
+from engine.paths import build_predictor
 from engine.results import Summary
 
 Arrays = dict[str, NDArray[Any]]
+_DISTRIBUTIONS = "mixtures"  # the leaf distributions' name in a file
 _LEAST_WEIGHT, _GREATEST_WEIGHT, _GREATEST_NUMBER = 1e-60, 1e40, 1e150
 
 
@@ -43,7 +45,7 @@ def _take_within(arrays: Arrays, name: str, low: float, high: float, shape: tupl
 
 
 def pack_forest(model: Forest) -> Arrays:
-    trees, (records, calibration, class_counts) = model.trees, model.experience
+    trees, (records, calibration, class_counts) = model.trees, model.stats
     n_leaves = len(trees.leaf_weights)
     n_splits = len(trees.nodes) - n_leaves
     packed = assembly.Packed(
@@ -55,7 +57,10 @@ def pack_forest(model: Forest) -> Arrays:
     assembly.pack(trees.nodes, packed)
     return {
         **{name: array if name == "kinds" else array[:-1] for name, array in packed._asdict().items()},
-        **{name: array for name, array in trees._asdict().items() if name != "nodes"},
+        "roots": trees.roots,
+        "leaf_weights": trees.leaf_weights,
+        "sets": trees.sets,
+        _DISTRIBUTIONS: trees.distributions,
         **({} if records is None else {"records": records}),
         **({} if calibration is None else calibration._asdict()),
         "class_counts": class_counts,
@@ -73,8 +78,8 @@ def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
     calibration = _unpack_calibration(arrays) if "misses" in arrays else None
     class_counts = _take_within(arrays, "class_counts", 0, _GREATEST_WEIGHT, (n_classes,))
     require(not n_classes or class_counts.any(), "class_counts")
-    paths = lay_paths(trees, len(schema.features))
-    return Forest(schema, summary, trees, paths, Experience(records, calibration, class_counts))
+    predictor = build_predictor(trees, len(schema.features))
+    return Forest(schema, summary, trees, predictor, TrainingStats(records, calibration, class_counts))
 
 
 def _unpack_trees(arrays: Arrays, n_features: int) -> Trees:
@@ -92,7 +97,7 @@ def _unpack_trees(arrays: Arrays, n_features: int) -> Trees:
     require(assembly.unpack(packed, roots, nodes, np.empty(len(kinds) + 2, np.int64)), "trees")
     leaf_weights = _take_within(arrays, "leaf_weights", _LEAST_WEIGHT, _GREATEST_WEIGHT, (n_leaves,))
     sets = with_spare_words(take(arrays, "sets", np.int32))
-    return Trees(nodes, roots, leaf_weights, sets, take(arrays, "mixtures", np.float64))
+    return Trees(nodes, roots, leaf_weights, sets, take(arrays, _DISTRIBUTIONS, np.float64))
 
 
 def _unpack_calibration(arrays: Arrays) -> Calibration:

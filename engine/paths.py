@@ -1,30 +1,31 @@
-"""Prepare trees and rows for walking."""
+"""Prepare trees and rows for traversal."""
 
 import numpy as np
 
+from engine.arrays import Floats, Singles
 from engine.blocks import map_blocks
-from engine.kernels import signposts as kernels
-from engine.kernels.signposts import Paths
-from engine.kernels.trees import Floats, Singles, Trees
+from engine.kernels.predict import compact_nodes as kernels
+from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.tree import Trees
 
 _NODES_WORTH_THREADS = 100_000
-_MOST_CELLS_ROUNDED_PER_WALK = 10
+_MOST_CELLS_ROUNDED_PER_TRAVERSAL = 10
 NOT_ROUNDED = np.empty((0, 0), np.float32)
 
 
-def lay_paths(trees: Trees, n_features: int, threads: int | None = None) -> Paths:
-    nodes, signposts = trees.nodes, np.empty(len(trees.nodes), np.int64)
+def build_predictor(trees: Trees, n_features: int, threads: int | None = None) -> Predictor:
+    nodes, compact_nodes = trees.nodes, np.empty(len(trees.nodes), np.int64)
 
-    def put_up(block: slice) -> None:
-        kernels.put_up_signposts(nodes[block], trees.sets, n_features, signposts[block])
+    def compact_block(block: slice) -> None:
+        kernels.make_compact(nodes[block], trees.sets, n_features, compact_nodes[block])
 
-    list(map_blocks(put_up, len(nodes), 1, threads if len(nodes) > _NODES_WORTH_THREADS else 1))
-    return Paths(nodes, signposts.view(np.float64), trees.roots, trees.sets, trees.mixtures)
+    list(map_blocks(compact_block, len(nodes), 1, threads if len(nodes) > _NODES_WORTH_THREADS else 1))
+    return Predictor(nodes, compact_nodes.view(np.float64), trees.roots, trees.sets, trees.distributions)
 
 
-def round_cells(matrix: Floats, walks_per_row: float) -> Singles:
-    """A float32 copy, which walks read faster; unless they would read too few of its cells."""
-    if matrix.shape[1] > _MOST_CELLS_ROUNDED_PER_WALK * walks_per_row:
+def round_cells(matrix: Floats, traversals_per_row: float) -> Singles:
+    """A float32 copy, which traversals read faster; unless they would read too few of its cells."""
+    if matrix.shape[1] > _MOST_CELLS_ROUNDED_PER_TRAVERSAL * traversals_per_row:
         return NOT_ROUNDED
     rounded = np.empty(matrix.shape, np.float32)
     kernels.round_cells(matrix.ravel().view(np.int64), rounded.ravel())

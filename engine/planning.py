@@ -3,7 +3,7 @@
 import math
 
 from engine.errors import OptionError
-from engine.kernels.workspace import Plan
+from engine.kernels.grow.workspace import Plan
 from engine.options import TrainOptions
 
 _NO_DEPTH_LIMIT = 2**31 - 1

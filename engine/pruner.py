@@ -4,15 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine import pruning
-from engine.blocks import for_kernels
+from engine.arrays import Floats, for_kernels
 from engine.columns import Dataset
 from engine.errors import OptionError
 from engine.folds import deal_folds, hold_out
 from engine.growing import Batch, Grower, with_spare_words
-from engine.kernels.trees import Floats, Trees
-from engine.kernels.workspace import Plan, Ranked
+from engine.kernels.grow.workspace import Plan, Ranked
+from engine.kernels.tree import Trees
 from engine.options import TrainOptions
-from engine.pruning import Rows, Sequence, Splits
+from engine.pruning import PruningSet, Sequence, Splits
 from engine.results import PruningReport, PruningStep
 from engine.run import Run
 from engine.subtrees import Subtrees
@@ -47,10 +47,10 @@ class Pruner:
         self._has_bootstrap = options.algorithm == "random_forest" and options.bootstrap
         self._needs_rows = options.pruning != "pep" and options.ccp_alpha is None
         self.report = PruningReport(method=options.pruning or "none", leaves_before=0, leaves=0)
-        self.held_out: Rows | None = None
+        self.held_out: PruningSet | None = None
         if validation is not None:
             weights = row_weights(validation, class_weights(data, options))
-            self.held_out = Rows(for_kernels(validation.matrix), validation.targets.copy(), weights)
+            self.held_out = PruningSet(for_kernels(validation.matrix), validation.targets.copy(), weights)
         elif share := options.validation_fraction or self._default_share():
             self._hold_out(share)
 
@@ -70,8 +70,8 @@ class Pruner:
     def uses_out_of_bag(self) -> bool:
         return self._needs_rows and self.held_out is None and self._has_bootstrap
 
-    def _rows(self, chosen: NDArray[np.integer]) -> Rows:
-        return Rows(
+    def _rows(self, chosen: NDArray[np.integer]) -> PruningSet:
+        return PruningSet(
             for_kernels(self._data.matrix[chosen]), self.table.targets[chosen], self.table.weights[chosen]
         )
 
@@ -89,11 +89,11 @@ class Pruner:
             smaller, sources = tree.cut_back(self._choose(tree, rows, plan, run))
             self.report.leaves_before += len(tree.tree.leaf_weights)
             self.report.leaves += len(smaller.leaf_weights)
-            gains = batch.gains[batch.trees.roots[index] + sources] * (smaller.nodes["step"] > 0)
+            gains = batch.gains[batch.trees.roots[index] + sources] * (smaller.nodes["offset"] > 0)
             pruned.append(Batch(smaller, left_out[None], gains))
         return pruned
 
-    def _choose(self, tree: Subtrees, rows: Rows | None, plan: Plan, run: Run) -> Splits:
+    def _choose(self, tree: Subtrees, rows: PruningSet | None, plan: Plan, run: Run) -> Splits:
         if self._options.pruning == "pep":
             return pruning.pessimistic(tree)
         if rows is not None and not len(rows.targets):

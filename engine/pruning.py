@@ -9,23 +9,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.kernels import pruning as kernels
-from engine.kernels.trees import Floats
+from engine.arrays import Floats
+from engine.kernels import prune as kernels
 from engine.subtrees import Subtrees
 
 Splits = NDArray[np.bool_]  # for each node, whether it stays a split
 _NEARLY = 1 + 1e-9  # numbers that are equal on paper can differ by rounding
 
 
-class Rows(NamedTuple):
-    """A pruning set."""
-
+class PruningSet(NamedTuple):
     matrix: Floats
     targets: Floats
     weights: Floats
 
 
-def reduced_error(tree: Subtrees, rows: Rows) -> Splits:
+def reduced_error(tree: Subtrees, rows: PruningSet) -> Splits:
     splits = np.zeros(len(tree.is_split), bool)
     kernels.reduced_error(tree.outline.parents, tree.losses_on(rows)[0], splits)
     return splits
@@ -33,7 +31,7 @@ def reduced_error(tree: Subtrees, rows: Rows) -> Splits:
 
 def pessimistic(tree: Subtrees) -> Splits:
     """A node is judged against its whole, unpruned subtree, so all nodes can be judged at once."""
-    n_rows, own_errors = tree.outline.weights, tree.stumps.losses + 0.5
+    n_rows, own_errors = tree.outline.weights, tree.as_leaves.losses + 0.5
     subtree_errors = own_errors.copy()
     kernels.sum_over_leaves(tree.outline.parents, subtree_errors)
     standard_error = np.sqrt(np.maximum(subtree_errors * (n_rows - subtree_errors) / n_rows, 0))
@@ -48,7 +46,7 @@ class Sequence:
         tops, lefts, rights = np.full((3, size), kernels.NONE)
         heaps = kernels.Heaps(tops, lefts, rights, np.zeros(size))
         self._collapse_at = np.zeros(size)
-        kernels.weakest_links(tree.outline.parents, tree.stumps.savings.copy(), heaps, self._collapse_at)
+        kernels.weakest_links(tree.outline.parents, tree.as_leaves.savings.copy(), heaps, self._collapse_at)
         self._collapse_at /= tree.outline.weights[0]
 
         splits = np.flatnonzero(tree.is_split)
@@ -64,12 +62,12 @@ class Sequence:
     def step_at(self, alphas: Floats) -> NDArray[np.intp]:
         return self.alphas.searchsorted(alphas * _NEARLY, "right") - 1
 
-    def losses_on(self, rows: Rows) -> Floats:
+    def losses_on(self, rows: PruningSet) -> Floats:
         """Each tree's loss, and in a second row the weighted squares of the rows' losses."""
         return np.array([self._along(by_node) for by_node in self.tree.losses_on(rows)])
 
     def _along(self, by_node: Floats) -> Floats:
-        lefts = self._order + self.tree.tree.nodes["step"][self._order]
+        lefts = self._order + self.tree.tree.nodes["offset"][self._order]
         changes = by_node[self._order] - by_node[lefts] - by_node[lefts + 1]
         sums: Floats = np.cumsum(np.concatenate([[by_node[~self.tree.is_split].sum()], changes]))
         return np.maximum(sums[self._n_collapsed], 0)

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.blocks import for_kernels
+from engine.arrays import Bytes, Floats, Int32s, Records, for_kernels
 from engine.columns import Dataset
-from engine.kernels import ranks as kernels
-from engine.kernels.lanes import CACHE_LINE
-from engine.kernels.trees import Bytes, Floats, Int32s, Records
-from engine.kernels.workspace import FEATURE, Ranked
+from engine.kernels.grow import ranks as kernels
+from engine.kernels.grow.workspace import FEATURE, Ranked
+from engine.kernels.simd import CACHE_LINE
 from engine.run import Run
 from engine.threads import map_in_order
 

@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.arrays import Floats, Int32s, Int64s
 from engine.growing import with_spare_words
 from engine.kernels import subtrees as kernels
-from engine.kernels.subtrees import Outline, Stumps
-from engine.kernels.trees import NODE, Floats, Int32s, Int64s, Trees
+from engine.kernels.subtrees import AsLeaves, Outline
+from engine.kernels.tree import NODE, Trees
 
 
 def outline_of(tree: Trees) -> Outline:
@@ -19,18 +20,18 @@ def outline_of(tree: Trees) -> Outline:
 class Subtrees:
     def __init__(self, tree: Trees, n_classes: int, n_categories: Int32s) -> None:
         self.tree, self.n_classes, self._n_categories = tree, n_classes, n_categories
-        self.outline, self.is_split = outline_of(tree), tree.nodes["step"] > 0
-        self.stumps = Stumps(*np.zeros((3, len(tree.nodes))))
+        self.outline, self.is_split = outline_of(tree), tree.nodes["offset"] > 0
+        self.as_leaves = AsLeaves(*np.zeros((3, len(tree.nodes))))
         if n_classes:
             stack = np.empty((self.outline.depths.max() + 2, n_classes))
-            kernels.class_stumps(tree, self.outline, stack, self.stumps)
+            kernels.classes_as_leaves(tree, self.outline, stack, self.as_leaves)
         else:
-            kernels.number_stumps(tree.nodes, self.outline, self.stumps)
+            kernels.numbers_as_leaves(tree.nodes, self.outline, self.as_leaves)
 
     def losses_on(self, rows: tuple[Floats, Floats, Floats]) -> Floats:
         """For a matrix, targets and weights: what each node would lose as a leaf, and the sums of squares."""
         sums = np.zeros((2, len(self.tree.nodes)))
-        kernels.add_losses(self.tree, self.stumps.predictions, not self.n_classes, rows, sums)
+        kernels.add_losses(self.tree, self.as_leaves.predictions, not self.n_classes, rows, sums)
         return sums
 
     def cut_back(self, splits: NDArray[np.bool_]) -> tuple[Trees, Int64s]:
@@ -38,16 +39,18 @@ class Subtrees:
         size, old = len(self.tree.nodes), self.tree
         work = kernels.Regrowth(
             weights=self.outline.weights,
-            means=self.stumps.predictions,
+            means=self.as_leaves.predictions,
             n_categories=self._n_categories,
             class_weights=np.zeros(self.n_classes),
             pending=np.empty(2 * size + 2, np.int64),
             sources=np.empty(size, np.int64),
         )
-        mixtures = np.empty(len(old.mixtures) + 2 * size + 3 if self.n_classes else 0)
-        new = old._replace(nodes=np.empty(size, NODE), sets=np.empty_like(old.sets), mixtures=mixtures)
+        distributions = np.empty(len(old.distributions) + 2 * size + 3 if self.n_classes else 0)
+        new = old._replace(
+            nodes=np.empty(size, NODE), sets=np.empty_like(old.sets), distributions=distributions
+        )
         n_nodes, n_words, n_entries = kernels.cut_back(old, splits, work, new)
         nodes, sources = new.nodes[:n_nodes], work.sources[:n_nodes]
-        leaf_weights = self.outline.weights[sources[nodes["step"] == 0]]
+        leaf_weights = self.outline.weights[sources[nodes["offset"] == 0]]
         sets = with_spare_words(new.sets[:n_words])
-        return Trees(nodes, np.array([0, n_nodes]), leaf_weights, sets, mixtures[:n_entries]), sources
+        return Trees(nodes, np.array([0, n_nodes]), leaf_weights, sets, distributions[:n_entries]), sources

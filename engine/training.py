@@ -12,9 +12,9 @@ from engine.cards import summarise
 from engine.columns import Dataset, Table, prepare
 from engine.errors import OptionError
 from engine.fitting import Fitted, grow_forest, score_forest
-from engine.forest import Experience, Forest
+from engine.forest import Forest, TrainingStats
 from engine.growing import check_memory
-from engine.kernels.workspace import Ranked
+from engine.kernels.grow.workspace import Ranked
 from engine.limits import Limits, check_limit
 from engine.loess import fit_loess
 from engine.model import Model
@@ -116,7 +116,7 @@ def _assemble(
     pruner: Pruner | None,
     tuning: Tuning | None,
 ) -> Forest:
-    (plan, grown, paths, scores), target = fitted, data.schema.target
+    (plan, grown, predictor, scores), target = fitted, data.schema.target
     records = None if scores is None else scores.records
     if pruner is not None and pruner.uses_out_of_bag:
         scores, data = None, replace(data, warnings=[*data.warnings, _NOT_INDEPENDENT])
@@ -138,8 +138,8 @@ def _assemble(
         data.schema,
         summary,
         grown.trees,
-        paths,
-        Experience(records, calibration, np.array(class_counts, float)),
+        predictor,
+        TrainingStats(records, calibration, np.array(class_counts, float)),
     )
     model.sample = take_sample(data, table.rows, None if scores is None else grown.left_out, options.seed)
     return model

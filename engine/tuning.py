@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.columns import Dataset
 from engine.fitting import Fitted, grow_forest, score_forest
-from engine.kernels.workspace import Plan, Ranked
+from engine.kernels.grow.workspace import Plan, Ranked
 from engine.options import TrainOptions
 from engine.out_of_bag import Scores
 from engine.results import Trial, Tuning

@@ -11,7 +11,7 @@ from engine.columns import Feature
 from engine.columns.categories import written
 from engine.errors import OptionError
 from engine.forest import Forest
-from engine.kernels.trees import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, Trees
+from engine.kernels.tree import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, Trees
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.model import Model
 from engine.options import Label
@@ -40,7 +40,7 @@ def view_tree(
         zip(
             records,
             weights,
-            whole.stumps.predictions[sources].tolist(),
+            whole.as_leaves.predictions[sources].tolist(),
             _class_weights(model, shown),
             strict=True,
         )
@@ -64,23 +64,25 @@ def view_tree(
 
 def _own_error(model: Forest, index: int) -> float | None:
     # Without an out-of-bag score for the forest, these rows pruned the tree and would flatter it.
-    if model.experience.records is None or model.summary.oob is None:
+    if model.stats.records is None or model.summary.oob is None:
         return None
-    loss, n_rows = model.experience.records[index].tolist()
+    loss, n_rows = model.stats.records[index].tolist()
     return None if n_rows < 1 else loss / n_rows if model.classes else math.sqrt(loss / n_rows)
 
 
 def _class_weights(model: Forest, tree: Trees) -> list[dict[int, float]]:
     """For each node, the weight of each class that it has."""
     by_node: list[Any] = [{}] * len(tree.nodes)
-    leaf_weights, mixtures = tree.leaf_weights.tolist(), tree.mixtures.tolist()
-    for place, (value, step, _, _) in reversed(list(enumerate(tree.nodes.tolist())) if model.classes else []):
-        if step:
-            by_node[place] = Counter(by_node[place + step]) + Counter(by_node[place + step + 1])
+    leaf_weights, distributions = tree.leaf_weights.tolist(), tree.distributions.tolist()
+    for place, (value, offset, _, _) in reversed(
+        list(enumerate(tree.nodes.tolist())) if model.classes else []
+    ):
+        if offset:
+            by_node[place] = Counter(by_node[place + offset]) + Counter(by_node[place + offset + 1])
         elif value >= 0:
             by_node[place] = {int(value): leaf_weights.pop()}
         else:
-            pairs = mixtures[int(-value) : int(-value + 2 * mixtures[int(-value) - 1])]
+            pairs = distributions[int(-value) : int(-value + 2 * distributions[int(-value) - 1])]
             by_node[place], _ = dict(zip(map(int, pairs[::2]), pairs[1::2], strict=True)), leaf_weights.pop()
     return by_node
 
@@ -88,13 +90,13 @@ def _class_weights(model: Forest, tree: Trees) -> list[dict[int, float]]:
 def _describe_split(
     model: Forest, tree: Trees, place: int, record: tuple[float, int, int, int]
 ) -> dict[str, Any]:
-    value, step, feature_index, kind = record
+    value, offset, feature_index, kind = record
     feature, missing = model.schema.features[feature_index], "right" if kind == MISSING_RIGHT else "left"
     fields: dict[str, Any] = {
         "column": feature.name,
         "missing": missing,
-        "left": place + step,
-        "right": place + step + 1,
+        "left": place + offset,
+        "right": place + offset + 1,
     }
     name = on_one_line(feature.name)
     if kind >= BIT_SET:

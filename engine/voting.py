@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from engine.arrays import Floats, Int64s
 from engine.columns.categories import written
 from engine.columns.description import label_order
 from engine.errors import OptionError
-from engine.kernels.tally import settle_votes
-from engine.kernels.trees import Floats, Int64s
+from engine.kernels.predict.aggregate import settle_votes
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.options import Ballots, Label, Voting, VotingOptions
 from engine.results import Answer
@@ -83,14 +83,14 @@ def vote(ballots: Ballots, limits: Limits = DEFAULT_LIMITS) -> Answer:
     classes, choices = _index_classes(labels, ballots)
     check_limit(limits, "max_classes", len(classes), "classes")
     check_limit(limits, "max_answer_cells", len(ballots.ballots) * len(classes), "numbers in the answer")
-    tallies = np.zeros((len(ballots.ballots), len(classes)))
-    np.add.at(tallies, (items, np.array(choices, np.int64)), _ballot_weights(ballots, len(classes))[voters])
+    totals = np.zeros((len(ballots.ballots), len(classes)))
+    np.add.at(totals, (items, np.array(choices, np.int64)), _ballot_weights(ballots, len(classes))[voters])
     if ballots.voting == "bayesian":
-        has_votes = np.bincount(items, minlength=len(tallies)) > 0
-        tallies = np.exp(tallies - tallies.max(axis=1, keepdims=True)) * has_votes[:, None]
-    winners = np.empty(len(tallies), np.int64)
-    settle_votes(tallies, winners)
-    return decide(winners, tallies, classes, ballots)
+        has_votes = np.bincount(items, minlength=len(totals)) > 0
+        totals = np.exp(totals - totals.max(axis=1, keepdims=True)) * has_votes[:, None]
+    winners = np.empty(len(totals), np.int64)
+    settle_votes(totals, winners)
+    return decide(winners, totals, classes, ballots)
 
 
 def _check_fields(ballots: Ballots) -> None:

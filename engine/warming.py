@@ -6,9 +6,10 @@ import numpy as np
 
 from engine.files import dump_model, load_model
 from engine.forest import Forest
-from engine.kernels import ranks
-from engine.kernels.compiler import CACHE_FOLDER
-from engine.lineup import line_up_by_first_tree
+from engine.kernels.grow import ranks
+from engine.kernels.grow.grower import grow_trees
+from engine.kernels.jit import CACHE_FOLDER
+from engine.lineup import order_by_first_tree
 from engine.model import Model
 from engine.options import Ballots, PredictOptions
 from engine.training import train
@@ -18,7 +19,7 @@ from engine.voting import vote
 
 def is_compiled() -> bool:
     """Whether `warm_up` will find the slowest kernel on disk."""
-    return any(CACHE_FOLDER.glob("*/grower.*.nbc"))
+    return any(CACHE_FOLDER.glob(f"*/*.{grow_trees.__name__}-*.nbc"))
 
 
 def _train(**options: Any) -> tuple[Model, Any]:
@@ -30,9 +31,9 @@ def warm_up() -> None:
     """What training a forest, storing it and predicting need."""
     model, rows = _train(n_trees=2)
     load_model(dump_model(model)).predict(rows)
-    lineup = line_up_by_first_tree(cast(Forest, model).paths, rows, 1)
-    lineup.put_back(rows, slice(None), lineup.pick(rows, slice(None)))
-    lineup.pick_bits(np.zeros((1, len(rows)), np.uint8), 1)
+    row_order = order_by_first_tree(cast(Forest, model).predictor, rows, 1)
+    row_order.put_back(rows, slice(None), row_order.pick(rows, slice(None)))
+    row_order.pick_bits(np.zeros((1, len(rows)), np.uint8), 1)
     # A table that is not yet a matrix becomes one that is laid out by column.
     train(np.eye(2, order="F"), [0.5, 1.5], n_trees=2).predict(np.eye(2))
     for cell in np.uint8, np.uint16, np.uint32:

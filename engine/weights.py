@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.columns import Dataset
 from engine.columns.categories import written
 from engine.errors import OptionError
-from engine.kernels.trees import Floats
 from engine.options import TrainOptions
 
 # Gains multiply three weights and two targets, which must stay within float64.

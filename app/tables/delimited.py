@@ -7,7 +7,6 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from app.tables.dialect import (
     NO_DELIMITER,
@@ -22,13 +21,11 @@ from app.tables.limits import TableLimits, check_shape
 from app.tables.scanning import Counts, IrregularQuotesError, count_cells
 from app.tables.sheets import sheet_table, told_header
 from app.tables.text import to_utf8
+from engine.arrays import Flags, Indexes
 from engine.columns import ReadOptions, Table
-from engine.columns.cells import Indexes
 from engine.columns.names import PADDING
 from engine.columns.table import Sheet
 from engine.errors import DataError
-
-Flags = NDArray[np.bool_]
 
 _SPARE_COLUMNS = 16  # past the header, read to tell stray delimiters from stray cells
 _LONG_LINE = 2**20

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.columns.categories import MISSING
-from engine.columns.cells import EXACT_IN_FLOAT, Floats
+from engine.columns.cells import EXACT_IN_FLOAT
 from engine.columns.description import Column, Description
 
 _FEW_ROWS = 8  # for which Python's loop beats numpy's calls

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.columns.cells import Cells, Distinct, Floats
+from engine.arrays import Floats
+from engine.columns.cells import Cells, Distinct
 from engine.columns.names import fold, tidy
 from engine.columns.numbers import refuse_infinities
 from engine.columns.style import USUAL_MISSING, USUAL_MISSING_KEYS, Style

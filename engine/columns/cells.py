@@ -11,11 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from engine.arrays import Indexes
 from engine.columns.wording import quote
 from engine.errors import MAX_PLACES, DataError, Place
 
-Floats = NDArray[np.float64]
-Indexes = NDArray[np.intp]
 NO_ROWS: Indexes = np.empty(0, np.intp)
 
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}

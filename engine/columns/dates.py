@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
+from engine.arrays import Floats, Indexes
 from engine.columns.categories import written
-from engine.columns.cells import NO_ROWS, Cells, Factors, Floats, Indexes
+from engine.columns.cells import NO_ROWS, Cells, Factors
 from engine.columns.names import PADDING
 from engine.columns.style import Parsed, Style
 from engine.columns.wording import quote

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from engine.arrays import Floats
 from engine.columns.categories import MISSING, category_key, written
-from engine.columns.cells import Floats
 from engine.columns.dates import DAY, EARLIEST, EPOCH, LATEST, MONTHS, Order, weekdays_and_months
 from engine.columns.options import Mark, Spelling
 from engine.options import Label, Task

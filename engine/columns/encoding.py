@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.columns.categories import read_categories
-from engine.columns.cells import Cells, Floats
+from engine.columns.cells import Cells
 from engine.columns.dates import read_dates, read_times, require_dates, require_times
 from engine.columns.description import Column, Description
 from engine.columns.marks import choose_mark

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.columns.categories import learn_categories
-from engine.columns.cells import Cells, Floats
+from engine.columns.cells import Cells
 from engine.columns.dates import (
     DAY,
     EPOCH,

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from engine.columns.cells import Cells, Floats
+from engine.arrays import Floats
+from engine.columns.cells import Cells
 from engine.columns.table import Table
 from engine.columns.wording import some_rows
 from engine.errors import DataError

@@ -17,8 +17,9 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
+from engine.arrays import Floats
 from engine.columns.categories import MISSING, category_key, written
-from engine.columns.cells import EXACT_IN_FLOAT, Floats
+from engine.columns.cells import EXACT_IN_FLOAT
 from engine.columns.dates import EPOCH
 from engine.columns.description import Column, Description
 

@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from engine.columns.cells import NO_ROWS, Cells, Factors, Floats, factorize
+from engine.arrays import Floats
+from engine.columns.cells import NO_ROWS, Cells, Factors, factorize
 from engine.columns.names import PADDING
 from engine.columns.options import Mark
 from engine.columns.style import Parsed, Style

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.columns.cells import Cells, Floats, Indexes
+from engine.arrays import Floats, Indexes
+from engine.columns.cells import Cells
 from engine.columns.description import Feature
 from engine.columns.numbers import refuse_infinities
 from engine.columns.wording import quote, some_rows

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from engine.columns.cells import EXACT_IN_FLOAT, NO_ROWS, Floats, Indexes
+from engine.arrays import Floats, Indexes
+from engine.columns.cells import EXACT_IN_FLOAT, NO_ROWS
 from engine.columns.names import group_by_fold, nearest
 from engine.columns.wording import quote
 from engine.errors import DataError, Place
@@ -19,7 +20,7 @@ _LEAST_BLOCK_SIDE = 50
 _NUMBER_TYPES = {int, float, type(None)}
 
 
-class Records:
+class Objects:
     """A list of objects. Keys that differ in case or padding, and never meet in a row, are one column."""
 
     def __init__(self, rows: Sequence[dict[str, Any]]) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.columns.cells import NO_ROWS, Cells, Floats, Indexes
+from engine.arrays import Floats, Indexes
+from engine.columns.cells import NO_ROWS, Cells
 from engine.columns.names import fold
 from engine.columns.numbers import read_numbers
 from engine.columns.style import MISSING_AMONG_NUMBERS, Style

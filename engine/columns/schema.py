@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from engine.arrays import Floats
 from engine.columns.arrays import ArrayLane
-from engine.columns.cells import Floats
 from engine.columns.description import Description
 from engine.columns.encoding import (
     Encoded,

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from engine.columns.cells import NO_ROWS, Floats, Indexes
+from engine.arrays import Floats, Indexes
+from engine.columns.cells import NO_ROWS
 from engine.columns.names import PADDING, fold
 from engine.columns.options import Mark
 

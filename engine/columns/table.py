@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from engine.columns.cells import NO_ROWS, Cells, Indexes
+from engine.arrays import Indexes
+from engine.columns.cells import NO_ROWS, Cells
 from engine.columns.names import distinct_names, numbered_names
 from engine.columns.options import DEFAULT_READ_OPTIONS, ReadOptions
-from engine.columns.records import Arrays, Records, are_objects, width_of_arrays
+from engine.columns.records import Arrays, Objects, are_objects, width_of_arrays
 from engine.errors import DataError
 
 
@@ -35,7 +36,7 @@ class Table:
     positional: bool = False  # the columns came without names
     repeats: dict[str, str] = field(default_factory=dict)
     sheet: Sheet | None = None
-    records: Records | None = None
+    records: Objects | None = None
     array: NDArray[Any] | None = None  # all cells, if they came as one numeric array
     kept: Indexes | None = None  # the rows that are left, if any were left out
 
@@ -72,7 +73,7 @@ class Table:
             return replace(table, positional=columns is None)
         if columns is not None:
             raise DataError("`columns` names the values of rows that are arrays, but these rows are objects.")
-        records = Records(rows)
+        records = Objects(rows)
         keys = records.names
         table = cls.from_columns(keys, len(rows), lambda index: records.values(keys[index]), options)
         return replace(table, records=records)

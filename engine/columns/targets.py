@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.columns.categories import (
     MISSING,
     category_key,
@@ -12,7 +13,7 @@ from engine.columns.categories import (
     numbers_if_unchanged,
     written,
 )
-from engine.columns.cells import Cells, Floats
+from engine.columns.cells import Cells
 from engine.columns.description import Target, label_order
 from engine.columns.inference import is_mistyped_numbers
 from engine.columns.names import group_by_fold

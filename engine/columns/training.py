@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.columns.cells import Floats
+from engine.arrays import Floats
 from engine.columns.description import Column, Target
 from engine.columns.inference import Learnt, Told, learn_column, ranged_column
 from engine.columns.labelled import GivenLabels, drop_unlabelled, given_labels, require_rows

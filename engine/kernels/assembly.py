@@ -4,34 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels.compiler import kernel, step
-from engine.kernels.lanes import peek, poke
-from engine.kernels.trees import (
-    BIT_SET,
-    LEAF,
-    LIST_SET,
-    Bytes,
-    Floats,
-    Int32s,
-    Int64s,
-    Records,
-    Trees,
-    set_length,
-)
+from engine.arrays import Bytes, Floats, Int32s, Int64s, Records
+from engine.kernels.jit import inline, kernel
+from engine.kernels.simd import peek, poke
+from engine.kernels.tree import BIT_SET, LEAF, LIST_SET, Trees, set_length
 
 GAIN_ROWS = 8
 
 
 @kernel
-def copy_nodes(source: Records, target: Records, first_set_word: int, first_mixture_entry: int) -> None:
-    """Copy nodes whose sets and mixtures have moved to these places. A regression's never move."""
+def copy_nodes(source: Records, target: Records, first_set_word: int, first_entry: int) -> None:
+    """Copy nodes whose sets and distributions have moved to these places. A regression's never move."""
     for index in range(len(source)):
         node = source[index]
         target[index] = node
         is_mixed = (node.kind == LEAF) & (node.value < 0)
-        target[index].value = node.value + (
-            (node.kind >= BIT_SET) * first_set_word - is_mixed * first_mixture_entry
-        )
+        target[index].value = node.value + ((node.kind >= BIT_SET) * first_set_word - is_mixed * first_entry)
 
 
 @kernel
@@ -69,7 +57,7 @@ def unpack(packed: Packed, roots: Int64s, nodes: Records, pending: Int64s) -> bo
     n_splits = 0
     for index in range(len(nodes)):
         node, is_leaf = nodes[index], packed.kinds[index] == LEAF
-        node.kind, node.step = packed.kinds[index], 0
+        node.kind, node.offset = packed.kinds[index], 0
         node.feature = 0 if is_leaf else packed.features[n_splits]
         node.value = packed.leaf_values[index - n_splits] if is_leaf else packed.thresholds[n_splits]
         n_splits += not is_leaf
@@ -79,7 +67,7 @@ def unpack(packed: Packed, roots: Int64s, nodes: Records, pending: Int64s) -> bo
     return n_linked == len(roots) - 1
 
 
-@step
+@inline
 def _link(nodes: Records, pending: Int64s) -> bool:
     n_linked, n_pending, pending[0] = 1, 1, 0
     while n_pending:
@@ -88,7 +76,7 @@ def _link(nodes: Records, pending: Int64s) -> bool:
         if nodes[index].kind != LEAF:
             if n_linked + 2 > len(nodes):
                 return False
-            nodes[index].step = n_linked - index
+            nodes[index].offset = n_linked - index
             pending[n_pending], pending[n_pending + 1] = n_linked + 1, n_linked
             n_linked, n_pending = n_linked + 2, n_pending + 2
     return n_linked == len(nodes)
@@ -97,13 +85,13 @@ def _link(nodes: Records, pending: Int64s) -> bool:
 @kernel
 def nodes_are_sound(trees: Trees, n_categories: Int32s, n_classes: int) -> bool:
     """Whether every index that a node holds leads where the kernels will assume it does."""
-    # An honest file uses each set and mixture once. One that shares long ones would take ages to walk.
-    n_unread = len(trees.sets) + len(trees.mixtures)
+    # An honest file uses each set and distribution once. Sharing long ones would slow every traversal.
+    n_unread = len(trees.sets) + len(trees.distributions)
     for node in trees.nodes:
         if node.kind > LIST_SET or node.feature >= len(n_categories) or np.isnan(node.value):
             return False
         if node.kind == LEAF:
-            n_read = _check_leaf(node.value, trees.mixtures, n_classes)
+            n_read = _check_leaf(node.value, trees.distributions, n_classes)
         elif (node.kind >= BIT_SET) != (n_categories[node.feature] > 0):
             return False
         else:
@@ -114,30 +102,30 @@ def nodes_are_sound(trees: Trees, n_categories: Int32s, n_classes: int) -> bool:
     return True
 
 
-@step
+@inline
 def _is_index(value: float, stop: int) -> bool:
     return bool(0 <= value < stop and value == np.floor(value))
 
 
-@step
-def _check_leaf(value: float, mixtures: Floats, n_classes: int) -> int:
-    """How many entries of `mixtures` the leaf has, or -1 if it is unsound."""
+@inline
+def _check_leaf(value: float, distributions: Floats, n_classes: int) -> int:
+    """How many entries of `distributions` the leaf has, or -1 if it is unsound."""
     if n_classes == 0:
         return 0 if abs(value) <= 1e101 else -1
     if value >= 0:
         return 0 if _is_index(value, n_classes) else -1
-    if not _is_index(-value - 1, len(mixtures)):
+    if not _is_index(-value - 1, len(distributions)):
         return -1
-    first, n_pairs = int(-value), mixtures[int(-value) - 1]
-    if not (n_pairs >= 1 and _is_index(n_pairs, n_classes + 1)) or first + 2 * n_pairs > len(mixtures):
+    first, n_pairs = int(-value), distributions[int(-value) - 1]
+    if not (n_pairs >= 1 and _is_index(n_pairs, n_classes + 1)) or first + 2 * n_pairs > len(distributions):
         return -1
     for at in range(first, first + 2 * int(n_pairs), 2):
-        if not (_is_index(mixtures[at], n_classes) and 1e-100 < mixtures[at + 1] < 1e100):
+        if not (_is_index(distributions[at], n_classes) and 1e-100 < distributions[at + 1] < 1e100):
             return -1
     return 1 + 2 * int(n_pairs)
 
 
-@step
+@inline
 def _check_set(kind: int, value: float, sets: Int32s, n_categories: int) -> int:
     """How many words of `sets` the split has, or -1 if it is unsound."""
     if kind < BIT_SET:

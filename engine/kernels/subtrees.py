@@ -5,14 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.kernels.compiler import kernel, step
-from engine.kernels.trees import (
+from engine.arrays import Floats, Int32s, Int64s, Records
+from engine.kernels.jit import inline, kernel
+from engine.kernels.tree import (
     BIT_SET,
     LEAF,
-    Floats,
-    Int32s,
-    Int64s,
-    Records,
     Trees,
     add_shares,
     goes_right,
@@ -30,7 +27,7 @@ class Outline(NamedTuple):
     weights: Floats
 
 
-class Stumps(NamedTuple):
+class AsLeaves(NamedTuple):
     """Each node as if it were a leaf."""
 
     predictions: Floats
@@ -42,7 +39,7 @@ class Stumps(NamedTuple):
 def outline_tree(tree: Trees, outline: Outline) -> None:
     outline.parents[0] = outline.depths[0] = n_leaves = 0
     for index in range(len(tree.nodes)):
-        left = index + tree.nodes[index].step
+        left = index + tree.nodes[index].offset
         if left == index:
             outline.weights[index] = tree.leaf_weights[n_leaves]
             n_leaves += 1
@@ -54,27 +51,31 @@ def outline_tree(tree: Trees, outline: Outline) -> None:
 
 
 @kernel
-def number_stumps(nodes: Records, outline: Outline, stumps: Stumps) -> None:
-    """Fill `stumps`, which start as zeros."""
-    means, weights = stumps.predictions, outline.weights
+def numbers_as_leaves(nodes: Records, outline: Outline, as_leaves: AsLeaves) -> None:
+    """Fill `as_leaves`, which start as zeros."""
+    means, weights = as_leaves.predictions, outline.weights
     for index in range(len(nodes)):
         means[index] = nodes[index].value
     for left in range(len(nodes) - 2, 0, -2):
         parent, right = outline.parents[left], left + 1
         gap, right_share = means[right] - means[left], weights[right] / weights[parent]
         means[parent] = means[left] + gap * right_share
-        stumps.savings[parent] = gap * gap * weights[left] * right_share
-        stumps.losses[parent] = stumps.losses[left] + stumps.losses[right] + stumps.savings[parent]
+        as_leaves.savings[parent] = gap * gap * weights[left] * right_share
+        as_leaves.losses[parent] = (
+            as_leaves.losses[left] + as_leaves.losses[right] + as_leaves.savings[parent]
+        )
 
 
 @kernel
-def class_stumps(tree: Trees, outline: Outline, stack: Floats, stumps: Stumps) -> None:
-    """Fill `stumps`, which start as zeros. `stack` has a column for each class, and the depth + 2 rows."""
+def classes_as_leaves(tree: Trees, outline: Outline, stack: Floats, as_leaves: AsLeaves) -> None:
+    """Fill `as_leaves`, which start as zeros. `stack` has a column for each class, and the depth + 2 rows."""
     for index in range(len(tree.nodes)):
         value = tree.nodes[index].value
         if tree.nodes[index].kind == LEAF:
-            stumps.predictions[index] = leader = leading_class(value, tree.mixtures)
-            stumps.losses[index] = outline.weights[index] * (1 - share_of(leader, value, tree.mixtures))
+            as_leaves.predictions[index] = leader = leading_class(value, tree.distributions)
+            as_leaves.losses[index] = outline.weights[index] * (
+                1 - share_of(leader, value, tree.distributions)
+            )
     # Backwards through depth-first order, the class weights of a pair's splits are always on top.
     top = -1
     for left in range(len(tree.nodes) - 2, 0, -2):
@@ -82,18 +83,18 @@ def class_stumps(tree: Trees, outline: Outline, stack: Floats, stumps: Stumps) -
             if tree.nodes[child].kind == LEAF:
                 top += 1
                 stack[top].fill(0.0)
-                add_shares(tree.nodes[child].value, tree.mixtures, outline.weights[child], stack[top], 0)
+                add_shares(tree.nodes[child].value, tree.distributions, outline.weights[child], stack[top], 0)
         top, parent, leader = top - 1, outline.parents[left], 0
         noise = outline.weights[parent] * 1e-12
         for label in range(stack.shape[1]):
             stack[top, label] += stack[top + 1, label]
             leader = label if stack[top, label] > stack[top, leader] + noise else leader
-        stumps.predictions[parent], stumps.losses[parent] = (
+        as_leaves.predictions[parent], as_leaves.losses[parent] = (
             leader,
             outline.weights[parent] - stack[top, leader],
         )
-        saving = stumps.losses[parent] - stumps.losses[left] - stumps.losses[left + 1]
-        stumps.savings[parent] = saving if saving > noise else 0.0
+        saving = as_leaves.losses[parent] - as_leaves.losses[left] - as_leaves.losses[left + 1]
+        as_leaves.savings[parent] = saving if saving > noise else 0.0
 
 
 @kernel
@@ -111,7 +112,7 @@ def add_losses(
             sums[1, index] += weights[row] * min(loss, 1e140) ** 2
             if node.kind == LEAF:
                 break
-            index += node.step + goes_right(node, matrix[row, node.feature], tree.sets)
+            index += node.offset + goes_right(node, matrix[row, node.feature], tree.sets)
 
 
 class Regrowth(NamedTuple):
@@ -136,10 +137,10 @@ def cut_back(old: Trees, splits: NDArray[np.bool_], work: Regrowth, new: Trees) 
         source, node = work.sources[index], new.nodes[index]
         new.nodes[index] = old.nodes[source]
         if node.kind == LEAF or not splits[source]:
-            node.kind, node.step, node.feature, node.value = LEAF, 0, 0, work.means[source]
+            node.kind, node.offset, node.feature, node.value = LEAF, 0, 0, work.means[source]
             if len(work.class_weights):
                 _sum_classes(old, source, work, work.pending[n_pending:])
-                node.value, n_entries = _write_classes(work.class_weights, new.mixtures, n_entries)
+                node.value, n_entries = _write_classes(work.class_weights, new.distributions, n_entries)
             continue
         if node.kind >= BIT_SET:
             first, node.value = int(node.value), n_words
@@ -147,13 +148,13 @@ def cut_back(old: Trees, splits: NDArray[np.bool_], work: Regrowth, new: Trees) 
                 first, first + set_length(node.kind, first, old.sets, work.n_categories[node.feature])
             ):
                 new.sets[n_words], n_words = old.sets[at], n_words + 1
-        work.sources[n_nodes], work.sources[n_nodes + 1] = source + node.step, source + node.step + 1
+        work.sources[n_nodes], work.sources[n_nodes + 1] = source + node.offset, source + node.offset + 1
         work.pending[n_pending], work.pending[n_pending + 1] = n_nodes + 1, n_nodes
-        node.step, n_nodes, n_pending = n_nodes - index, n_nodes + 2, n_pending + 2
+        node.offset, n_nodes, n_pending = n_nodes - index, n_nodes + 2, n_pending + 2
     return n_nodes, n_words, n_entries
 
 
-@step
+@inline
 def _sum_classes(tree: Trees, root: int, work: Regrowth, pending: Int64s) -> None:
     pending[0], n_pending = root, 1
     while n_pending:
@@ -161,19 +162,19 @@ def _sum_classes(tree: Trees, root: int, work: Regrowth, pending: Int64s) -> Non
         index = pending[n_pending]
         node = tree.nodes[index]
         if node.kind == LEAF:
-            add_shares(node.value, tree.mixtures, work.weights[index], work.class_weights, 0)
+            add_shares(node.value, tree.distributions, work.weights[index], work.class_weights, 0)
         else:
-            pending[n_pending], pending[n_pending + 1] = index + node.step, index + node.step + 1
+            pending[n_pending], pending[n_pending + 1] = index + node.offset, index + node.offset + 1
             n_pending += 2
 
 
-@step
-def _write_classes(class_weights: Floats, mixtures: Floats, first: int) -> tuple[float, int]:
-    """Move `class_weights` into a leaf. Gives its value, and where the next mixture starts."""
+@inline
+def _write_classes(class_weights: Floats, distributions: Floats, first: int) -> tuple[float, int]:
+    """Move `class_weights` into a leaf. Gives its value, and where the next distribution starts."""
     at = first + 1
     for label in range(len(class_weights)):
         if class_weights[label] > 0:
-            mixtures[at], mixtures[at + 1], class_weights[label] = label, class_weights[label], 0.0
+            distributions[at], distributions[at + 1], class_weights[label] = label, class_weights[label], 0.0
             at += 2
-    mixtures[first] = (at - first) // 2
-    return (float(mixtures[first + 1]), first) if mixtures[first] == 1 else (-1.0 - first, at)
+    distributions[first] = (at - first) // 2
+    return (float(distributions[first + 1]), first) if distributions[first] == 1 else (-1.0 - first, at)

@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 import engine
 from engine.columns import Table, prepare
 from engine.errors import CancelledError, LimitError, OptionError
-from engine.kernels.trees import BIT_SET, LIST_SET
+from engine.kernels.tree import BIT_SET, LIST_SET
 from engine.limits import Limits
 from engine.options import TrainOptions
 from tests.engine import naive
@@ -80,7 +80,7 @@ def test_predictions_are_the_average_of_the_printed_trees(n_classes, n_levels, n
 
 @pytest.mark.parametrize("n_classes", [0, 3])
 @pytest.mark.parametrize(
-    "shape", [{}, {"max_depth": 4, "ignore": ["kind"], "categorical": []}], ids=["walked", "sifted"]
+    "shape", [{}, {"max_depth": 4, "ignore": ["kind"], "categorical": []}], ids=["traversed", "small trees"]
 )
 def test_a_row_gets_the_same_bits_alone_and_in_any_batch(n_classes, shape):
     frame, labels, options = naive.random_table(0, 3000, n_classes)

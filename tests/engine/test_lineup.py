@@ -1,4 +1,4 @@
-"""Rows that are lined up for large trees must get the answers that they would get in their own order."""
+"""Rows that are reordered for large trees must get the answers that they would get in their own order."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ import engine
 from engine import blocks, lineup
 
 
-def line_up_always(monkeypatch):
+def reorder_always(monkeypatch):
     for name in "_MOST_NODES_CACHED", "_LEAST_ROWS":
         monkeypatch.setattr(lineup, name, 0)
     monkeypatch.setattr(blocks, "_CELLS_PER_BLOCK", 5_000)
@@ -23,16 +23,16 @@ def test_scores_and_answers_do_not_depend_on_the_order(monkeypatch, task, layout
 
     def outcomes():
         model = engine.train(features, labels, task=task, n_trees=12)
-        exact = [*model.average(features, threads=3), model.experience.calibration or ()]
+        exact = [*model.average(features, threads=3), model.stats.calibration or ()]
         return model, [list(map(np.ravel, part)) for part in exact]
 
     plain, expected = outcomes()
-    assert lineup.line_up(plain.paths, features, 1).order is None
-    line_up_always(monkeypatch)
-    lined_up, found = outcomes()
+    assert lineup.choose_row_order(plain.predictor, features, 1).order is None
+    reorder_always(monkeypatch)
+    reordered, found = outcomes()
 
-    assert (np.diff(lineup.line_up(lined_up.paths, features, 1).order) < 0).any()
+    assert (np.diff(lineup.choose_row_order(reordered.predictor, features, 1).order) < 0).any()
     np.testing.assert_equal(found, expected)
-    assert lined_up.experience.records == pytest.approx(plain.experience.records)
-    assert lined_up.summary.oob.coverage == plain.summary.oob.coverage < 1
-    assert lined_up.summary.oob.error_by_trees == pytest.approx(plain.summary.oob.error_by_trees)
+    assert reordered.stats.records == pytest.approx(plain.stats.records)
+    assert reordered.summary.oob.coverage == plain.summary.oob.coverage < 1
+    assert reordered.summary.oob.error_by_trees == pytest.approx(plain.summary.oob.error_by_trees)

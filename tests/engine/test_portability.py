@@ -13,8 +13,8 @@ import engine, naive
 
 for n_classes in 0, 4:
     frame, labels, options = naive.random_table(0, 3000, n_classes, n_levels=400)
-    sifted = frame.drop("kind"), {"task": options["task"], "max_depth": 4}
-    for table, chosen in (frame, options), sifted:
+    small = frame.drop("kind"), {"task": options["task"], "max_depth": 4}
+    for table, chosen in (frame, options), small:
         model = engine.train(table, labels, n_trees=20, **chosen)
         print(hashlib.sha256(engine.dump_model(model) + model.predict(table).tobytes()).hexdigest())
 """

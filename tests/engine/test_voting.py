@@ -99,7 +99,7 @@ def test_trees_vote_as_a_callers_voters_would(election, options):
 @pytest.mark.parametrize("rule", ["weighted", "bayesian"])
 def test_trees_are_weighed_by_their_out_of_bag_record(election, rule):
     model, frame, _, ballots = election
-    n_rows = model.experience.records[:, 1]
+    n_rows = model.stats.records[:, 1]
     accuracy = 1 - np.array([engine.view_tree(model, index).oob_error for index in range(9)])
     chance = (accuracy * n_rows + 1) / (n_rows + 2)
     weights = accuracy if rule == "weighted" else np.log(chance * 2 / (1 - chance)).clip(0)

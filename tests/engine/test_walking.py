@@ -1,12 +1,12 @@
-"""Walks compare float32s and short steps. They must still reach the leaves that the full nodes lead to."""
+"""Traversals compare float32s and short offsets. They must still agree with the full nodes."""
 
 import numpy as np
 import pytest
 
 import engine
-from engine.kernels.tally import NUMBERS, NUMBERS_TALLY_SIZE, tally_votes
-from engine.kernels.trees import BIT_SET, LEAF, NODE, Trees
-from engine.paths import NOT_ROUNDED, lay_paths, round_cells
+from engine.kernels.predict.aggregate import N_MOMENTS, NUMBERS, aggregate_votes
+from engine.kernels.tree import BIT_SET, LEAF, NODE, Trees
+from engine.paths import NOT_ROUNDED, build_predictor, round_cells
 from tests.engine import naive
 
 STEPS = np.arange(-300.0, 300.0)
@@ -34,26 +34,26 @@ def test_values_at_and_beside_every_threshold_go_the_printed_way(name):
 
     expected = [naive.average(trees, {"x0": None if np.isnan(cell) else cell}) for cell in asked.tolist()]
     assert model.predict(asked[:, None]) == pytest.approx(expected)
-    # So many rows are rounded ahead of the walk.
+    # So many rows are rounded ahead of the traversal.
     assert model.predict(np.tile(asked, 20)[:, None]) == pytest.approx(expected * 20)
 
 
-def walk(trees, matrix, rounded=NOT_ROUNDED):
-    nodes, *others = lay_paths(trees, matrix.shape[1])
-    tallies, means = np.empty((len(matrix), NUMBERS_TALLY_SIZE)), np.empty(len(matrix))
-    tally_votes(
-        nodes.view(np.int64), *others, NUMBERS, np.ones(trees.n_trees), matrix, rounded, tallies, means
+def traverse(trees, matrix, rounded=NOT_ROUNDED):
+    nodes, *others = build_predictor(trees, matrix.shape[1])
+    totals, means = np.empty((len(matrix), N_MOMENTS)), np.empty(len(matrix))
+    aggregate_votes(
+        nodes.view(np.int64), *others, NUMBERS, np.ones(trees.n_trees), matrix, rounded, totals, means
     )
     return means
 
 
-def test_a_wide_tables_long_steps_are_taken_whole():
+def test_a_wide_tables_long_offsets_are_taken_whole():
     features = np.random.default_rng(0).normal(size=(5_000, 3))
     model = engine.train(features, features.sum(axis=1), n_trees=2)
     wide = np.pad(features[:40], [(0, 0), (0, 65_000)])
 
-    assert model.trees.nodes["step"].max() > 2**11
-    assert (walk(model.trees, wide) == model.predict(features[:40])).all()
+    assert model.trees.nodes["offset"].max() > 2**11
+    assert (traverse(model.trees, wide) == model.predict(features[:40])).all()
 
 
 def test_categories_that_a_float32_would_confuse_are_told_apart():
@@ -64,5 +64,7 @@ def test_categories_that_a_float32_would_confuse_are_told_apart():
     codes = 2.0**24 + np.arange(4.0)[:, None]
 
     assert (
-        walk(trees, codes).tolist() == walk(trees, codes, round_cells(codes, 1)).tolist() == [10, 20, 10, 10]
+        traverse(trees, codes).tolist()
+        == traverse(trees, codes, round_cells(codes, 1)).tolist()
+        == [10, 20, 10, 10]
     )

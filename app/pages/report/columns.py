@@ -7,7 +7,7 @@ import numpy as np
 import engine
 from app.pages.report.charts import Axis, Chart, Series, Style
 from app.pages.wording import label
-from engine.kernels.trees import Floats
+from engine.arrays import Floats
 from engine.results import Dependence, PermutationImportance, Summary
 
 _MOST_RANKED, _MOST_PLOTTED, _MOST_CLASSES = 15, 6, 5

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import engine
 from app.pages.report.charts import Axis, Chart, Series
+from engine.arrays import Floats
 from engine.forest import Forest
-from engine.kernels.trees import Floats
 from engine.out_of_bag import score_out_of_bag
 
 MOST_DOTS = 1_000
@@ -21,7 +21,7 @@ def judged_rows(model: Forest, sample: engine.Sample) -> Judged:
     if sample.left_out.any():
         n_classes = len(model.classes or ())
         found = score_out_of_bag(
-            model.paths, sample.left_out, sample.matrix, sample.targets, n_classes, engine.Run()
+            model.predictor, sample.left_out, sample.matrix, sample.targets, n_classes, engine.Run()
         )
         return Judged(sample.targets[found.covered], found.rows["prediction"], "out-of-bag rows")
     predicted, _ = model.average(sample.matrix, None)

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from engine.kernels.compiler import step
-from engine.kernels.lanes import (
+from engine.arrays import Floats, Int32s
+from engine.kernels.grow.workspace import InBag, Node, Ranked, Search, Workspace
+from engine.kernels.jit import inline
+from engine.kernels.simd import (
     WIDTH,
     as_integers,
     count,
@@ -21,21 +23,19 @@ from engine.kernels.lanes import (
     total,
     where,
 )
-from engine.kernels.trees import Floats, Int32s
-from engine.kernels.workspace import Node, Ranked, Rows, Search, Workspace
 
 QUANTA = 2.0**30
 
 
-@step
+@inline
 def measure(table: Ranked, start: int, size: int, work: Workspace) -> Node:
     if table.n_classes:
         return _measure_classes(work.rows, start, size, work.search)
     return _measure_numbers(work.rows, start, size, work.search)
 
 
-@step
-def _measure_numbers(rows: Rows, start: int, size: int, search: Search) -> Node:
+@inline
+def _measure_numbers(rows: InBag, start: int, size: int, search: Search) -> Node:
     # Sums are taken from one of the targets, so that 1e9 and 1e9 + 1 differ as clearly as 0 and 1.
     origin = peek(rows.targets, start)
     if size == 1:
@@ -54,8 +54,8 @@ def _measure_numbers(rows: Rows, start: int, size: int, search: Search) -> Node:
     return node
 
 
-@step
-def _lay_out_numbers(rows: Rows, node: Node, search: Search) -> None:
+@inline
+def _lay_out_numbers(rows: InBag, node: Node, search: Search) -> None:
     scale = QUANTA / node.weight
     amounts, quanta = repeat(0.0), repeat(np.int32(0))
     for at in range(0, node.size, WIDTH):
@@ -70,8 +70,8 @@ def _lay_out_numbers(rows: Rows, node: Node, search: Search) -> None:
     search.run_quanta[1] = _quantise(rows.weights, node.start, 0, node.size, scale, search.weight_quanta)
 
 
-@step
-def _measure_classes(rows: Rows, start: int, size: int, search: Search) -> Node:
+@inline
+def _measure_classes(rows: InBag, start: int, size: int, search: Search) -> Node:
     # Rows start in order of class and splits keep that order, so a node's classes come in runs.
     if peek(rows.targets, start) == peek(rows.targets, start + size - 1):
         return Node(start, size, sum_between(rows.weights, start, start + size), 0.0, 0.0, 1, start)
@@ -92,8 +92,8 @@ def _measure_classes(rows: Rows, start: int, size: int, search: Search) -> Node:
     return node
 
 
-@step
-def _lay_out_classes(rows: Rows, node: Node, search: Search) -> None:
+@inline
+def _lay_out_classes(rows: InBag, node: Node, search: Search) -> None:
     first, all_quanta = 0, 0
     for run in range(node.n_runs):
         stop = search.run_stops[run]
@@ -103,18 +103,18 @@ def _lay_out_classes(rows: Rows, node: Node, search: Search) -> None:
     search.run_quanta[node.n_runs] = all_quanta
 
 
-@step
+@inline
 def _quantise(weights: Floats, start: int, first: int, stop: int, scale: float, quanta: Int32s) -> int:
     sums = repeat(np.int32(0))
     for at in range(first, stop, WIDTH):
         # At least one quantum each, so that no side of a split is weightless.
-        lanes = as_integers(where(inside(at, stop), higher(load(weights, start + at) * scale, 1.0), 0.0))
-        store(quanta, at, lanes)
-        sums += lanes
+        vector = as_integers(where(inside(at, stop), higher(load(weights, start + at) * scale, 1.0), 0.0))
+        store(quanta, at, vector)
+        sums += vector
     return int(total(sums))
 
 
-@step
+@inline
 def sum_between(values: Floats, first: int, stop: int) -> float:
     sums = repeat(0.0)
     for at in range(first, stop, WIDTH):

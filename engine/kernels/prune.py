@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.kernels.compiler import kernel, step
-from engine.kernels.trees import Floats, Int64s
+from engine.arrays import Floats, Int64s
+from engine.kernels.jit import inline, kernel
 
 NONE = -1
 
@@ -53,7 +53,7 @@ def weakest_links(parents: Int64s, savings: Floats, heaps: Heaps, alphas: Floats
         alphas[index] = min(alphas[index], alphas[parents[index]])
 
 
-@step
+@inline
 def _merge(one: int, other: int, heaps: Heaps, alphas: Floats) -> int:
     top = last = NONE
     while one != NONE or other != NONE:

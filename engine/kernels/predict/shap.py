@@ -13,17 +13,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.kernels.compiler import kernel, step
-from engine.kernels.lanes import WIDTH, Lanes, load, repeat, store, total
-from engine.kernels.trees import LEAF, Floats, Int64s, Records, Trees, goes_right, share_of
+from engine.arrays import Floats, Int64s, Records
+from engine.kernels.jit import inline, kernel
+from engine.kernels.simd import WIDTH, Vector, load, repeat, store, total
+from engine.kernels.tree import LEAF, Trees, goes_right, share_of
 
-# One step of the path from the root, and the state of its column after that step.
-STEP = np.dtype(
+# One element of the path from the root, and the state of its column there.
+PATH_ELEMENT = np.dtype(
     [
         ("node", np.int64),
         ("n_visited", np.int64),  # of the node's children
         ("column", np.int64),
-        ("earlier", np.int64),  # the depth of the last step on the same column, or 0
+        ("earlier", np.int64),  # the depth of the last element on the same column, or 0
         ("share", np.float64),  # z
         ("passes", np.float64),  # o
     ]
@@ -33,7 +34,7 @@ STEP = np.dtype(
 class Path(NamedTuple):
     """An entry, or WIDTH of them, for each depth. Depth 0 stands for a column that has not been split."""
 
-    steps: Records
+    elements: Records
     products: Floats
     inverse_factors: Floats
     sums: Floats  # of value * product, over the leaves seen so far
@@ -71,19 +72,19 @@ def add_shapley_values(
             store(path.credits, column * WIDTH, repeat(0.0))
 
 
-@step
+@inline
 def _visit_nodes(
-    tree: Trees, weights: Floats, columns: Int64s, cells: Floats, label: int, points: Lanes, path: Path
+    tree: Trees, weights: Floats, columns: Int64s, cells: Floats, label: int, points: Vector, path: Path
 ) -> float:
     """Credit the columns, and give the mean of the leaves' values."""
-    depth, root, weighted_values = 0, path.steps[0], 0.0
+    depth, root, weighted_values = 0, path.elements[0], 0.0
     root.node, root.n_visited, root.share, root.passes = 0, 0, 1.0, 1.0
     store(path.inverse_factors, 0, repeat(1.0))
     while depth >= 0:
-        here = path.steps[np.uint32(depth)]
+        here = path.elements[np.uint32(depth)]
         node = tree.nodes[np.uint32(here.node)]
         if node.kind != LEAF and here.n_visited < 2:
-            child = here.node + node.step + here.n_visited
+            child = here.node + node.offset + here.n_visited
             passes = goes_right(node, cells[node.feature], tree.sets) == here.n_visited
             here.n_visited += 1
             depth += 1
@@ -92,7 +93,7 @@ def _visit_nodes(
             )
             continue
         if node.kind == LEAF:
-            value = node.value if label < 0 else share_of(label, node.value, tree.mixtures)
+            value = node.value if label < 0 else share_of(label, node.value, tree.distributions)
             store(path.sums, depth * WIDTH, load(path.products, depth * WIDTH) * value)
             weighted_values += value * weights[here.node]
         if depth:
@@ -101,10 +102,12 @@ def _visit_nodes(
     return float(weighted_values / weights[0])
 
 
-@step
-def _enter(node: int, column: int, share: float, passes: bool, depth: int, points: Lanes, path: Path) -> None:
-    here, earlier = path.steps[np.uint32(depth)], path.last_depths[np.uint32(column)]
-    before = path.steps[np.uint32(earlier)]
+@inline
+def _enter(
+    node: int, column: int, share: float, passes: bool, depth: int, points: Vector, path: Path
+) -> None:
+    here, earlier = path.elements[np.uint32(depth)], path.last_depths[np.uint32(column)]
+    before = path.elements[np.uint32(earlier)]
     here.node, here.n_visited, here.column, here.earlier = node, 0, column, earlier
     here.share, here.passes = before.share * share, before.passes * passes
     path.last_depths[np.uint32(column)] = depth
@@ -115,10 +118,10 @@ def _enter(node: int, column: int, share: float, passes: bool, depth: int, point
     store(path.sums, depth * WIDTH, repeat(0.0))
 
 
-@step
+@inline
 def _leave(here: Any, depth: int, path: Path) -> None:
-    """Credit the column for the leaves below, and take back what its earlier step will credit for them."""
-    before, below = path.steps[np.uint32(here.earlier)], load(path.sums, depth * WIDTH)
+    """Credit the column for the leaves below, and take back what its earlier element will credit for them."""
+    before, below = path.elements[np.uint32(here.earlier)], load(path.sums, depth * WIDTH)
     own = load(path.inverse_factors, depth * WIDTH) * (here.passes - here.share)
     earlier = load(path.inverse_factors, here.earlier * WIDTH) * (before.passes - before.share)
     store(

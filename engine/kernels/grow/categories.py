@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from engine.kernels.compiler import step, subroutine
-from engine.kernels.cuts import NO_CUT, entropy_gain, gain_of, sums_over_runs
-from engine.kernels.lanes import add_to, peek, poke
-from engine.kernels.trees import BIT_SET, LIST_SET, Floats, Int32s
-from engine.kernels.workspace import MOST_LEVELS_FOR_SUBSETS, Levels, Node, Plan, Search
+from engine.arrays import Floats, Int32s
+from engine.kernels.grow.thresholds import NO_CUT, entropy_gain, gain_of, sums_over_runs
+from engine.kernels.grow.workspace import MOST_LEVELS_FOR_SUBSETS, Levels, Node, Plan, Search
+from engine.kernels.jit import inline, subroutine
+from engine.kernels.simd import add_to, peek, poke
+from engine.kernels.tree import BIT_SET, LIST_SET
 
 _GREATEST_KEY = 2**30
 _AVERAGING_ROUNDS = 3
@@ -30,7 +31,7 @@ def order_categories(node: Node, weights: Floats, plan: Plan, search: Search, le
     return _keys_from_scores(keys, n_levels, levels)
 
 
-@step
+@inline
 def number_levels(keys: Int32s, levels: Levels) -> int:
     """Replace categories with their places in `Levels.categories`, and count those."""
     n_levels = 0
@@ -45,7 +46,7 @@ def number_levels(keys: Int32s, levels: Levels) -> int:
     return n_levels
 
 
-@step
+@inline
 def _score_by_averaging(
     node: Node, keys: Int32s, amounts: Floats, n_levels: int, search: Search, levels: Levels
 ) -> None:
@@ -72,7 +73,7 @@ def _score_by_averaging(
             levels.scores[level] /= levels.weights[level]
 
 
-@step
+@inline
 def _average_over_runs(node: Node, keys: Int32s, amounts: Floats, search: Search, levels: Levels) -> None:
     first = 0
     for run in range(node.n_runs):
@@ -82,7 +83,7 @@ def _average_over_runs(node: Node, keys: Int32s, amounts: Floats, search: Search
         levels.run_scores[run], first = weighted / search.run_totals[run], search.run_stops[run]
 
 
-@step
+@inline
 def _score_by_best_subset(
     node: Node, keys: Int32s, amounts: Floats, n_levels: int, plan: Plan, search: Search, levels: Levels
 ) -> None:
@@ -116,7 +117,7 @@ def _score_by_best_subset(
         levels.scores[level] = 1 - (best_subset >> level & 1)
 
 
-@step
+@inline
 def _keys_from_scores(keys: Int32s, n_levels: int, levels: Levels) -> int:
     """Spread the levels' scores over the keys from 0 up, and give the greatest key."""
     low = high = levels.scores[0]

@@ -1,28 +1,29 @@
 """Find rows' leaves in a small tree by putting every split to every row.
 
-That is more tests than a walk makes, but each reads WIDTH neighbouring cells and none has to gather.
+That is more tests than a traversal makes, but each reads WIDTH neighbouring cells and none has to gather.
 """
 
 import numpy as np
 
-from engine.kernels.compiler import step
-from engine.kernels.lanes import WIDTH, load, poke, repeat, scratch, store, where
-from engine.kernels.trees import LEAF, MISSING_RIGHT, Floats, Int32s, Int64s, Records
+from engine.arrays import Floats, Int32s, Int64s, Records
+from engine.kernels.jit import inline
+from engine.kernels.simd import WIDTH, load, poke, repeat, scratch, store, where
+from engine.kernels.tree import LEAF, MISSING_RIGHT
 
 TILE_ROWS, _MOST_FEATURES = 4 * WIDTH, 128
 TILE_CELLS = TILE_ROWS * _MOST_FEATURES
 _MOST_NODES = 200  # in the average tree
 
 
-@step
+@inline
 def are_small(roots: Int64s, n_features: int) -> bool:
-    """Whether sifting, with its copy of the rows, beats walking."""
+    """Whether this, with its copy of the rows, beats a traversal."""
     return bool(
         roots[-1] <= _MOST_NODES * (len(roots) - 1) and n_features <= min(roots[-1] // 8, _MOST_FEATURES)
     )
 
 
-@step
+@inline
 def fill_tile(rows: Floats, tile: Floats) -> bool:
     """Lay the rows out by feature, TILE_ROWS cells for each. Gives whether any is missing."""
     has_missing = False
@@ -33,8 +34,10 @@ def fill_tile(rows: Floats, tile: Floats) -> bool:
     return has_missing
 
 
-@step
-def sift(nodes: Records, root: int, stop: int, tile: Floats, has_missing: bool, leaves: Int32s) -> None:
+@inline
+def evaluate_small_tree(
+    nodes: Records, root: int, stop: int, tile: Floats, has_missing: bool, leaves: Int32s
+) -> None:
     """Find the leaves of the tile's rows. The tree has no categorical split."""
     places = scratch(TILE_ROWS, np.int32(0))  # of a fixed size, so that it stays in registers
     for at in range(0, TILE_ROWS, WIDTH):
@@ -43,7 +46,7 @@ def sift(nodes: Records, root: int, stop: int, tile: Floats, has_missing: bool, 
         node = nodes[np.uint32(index)]
         if node.kind == LEAF:
             continue
-        left, first = repeat(np.int32(index + node.step)), node.feature * TILE_ROWS
+        left, first = repeat(np.int32(index + node.offset)), node.feature * TILE_ROWS
         if has_missing and node.kind == MISSING_RIGHT:
             for at in range(0, TILE_ROWS, WIDTH):
                 cells, here = load(tile, first + at), load(places, at)

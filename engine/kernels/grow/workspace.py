@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels.lanes import WIDTH
-from engine.kernels.trees import Bytes, Floats, Int32s, Int64s, Records
+from engine.arrays import Bytes, Floats, Int32s, Int64s, Records
+from engine.kernels.simd import WIDTH
 
 FEATURE = np.dtype(
     [
@@ -41,7 +41,7 @@ class Plan(NamedTuple):
 
 
 class Node(NamedTuple):
-    """The node being split. Its `size` rows begin at `start` in `Rows`, and at 0 in `Search`."""
+    """The node being split. Its `size` rows begin at `start` in `InBag`, and at 0 in `Search`."""
 
     start: int
     size: int
@@ -49,10 +49,10 @@ class Node(NamedTuple):
     mean: float  # of a regression's targets; 0 for classes
     spread: float  # from the least target to the greatest; for classes 1, or 0 if there is only one
     n_runs: int  # stretches of rows with one class; a regression has one
-    amounts_start: int  # in `Rows.weights`
+    amounts_start: int  # in `InBag.weights`
 
 
-class Rows(NamedTuple):
+class InBag(NamedTuple):
     """A tree's in-bag rows. Each array has two halves, and a split moves a node's rows to the other one."""
 
     ids: Int32s
@@ -100,12 +100,12 @@ _PENDING = np.dtype([(name, np.int64) for name in ("index", "first", "n_rows", "
 
 
 class Workspace(NamedTuple):
-    rows: Rows
+    rows: InBag
     search: Search
     levels: Levels
     draws: Bytes  # how often the tree drew each row, which is once on average
     feature_order: Int32s
-    promises: Floats  # what scouted features gained in the sample, for a unit of its weight
+    estimated_gains: Floats  # what screened features gained in the sample, for a unit of its weight
     constant_until: Int32s  # a feature is constant in the nodes whose rows end by here
     pending: Records  # a stack of the nodes still to split
     node_weights: Floats
@@ -120,7 +120,7 @@ def new_workspace(table: Ranked) -> Workspace:
         return np.zeros(size, np.int32)
 
     return Workspace(
-        Rows(whole(2 * room), np.zeros(3 * room), np.zeros(2 * room)),
+        InBag(whole(2 * room), np.zeros(3 * room), np.zeros(2 * room)),
         Search(
             keys=whole(room),
             weight_quanta=whole(room),
@@ -146,7 +146,7 @@ def new_workspace(table: Ranked) -> Workspace:
         ),
         draws=np.zeros(len(table.rows), np.uint8),
         feature_order=whole(len(table.features)),
-        promises=np.zeros(len(table.features)),
+        estimated_gains=np.zeros(len(table.features)),
         constant_until=whole(len(table.features)),
         pending=np.zeros(room, _PENDING),
         node_weights=np.zeros(2 * room),

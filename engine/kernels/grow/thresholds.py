@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels.compiler import step, subroutine
-from engine.kernels.lanes import (
+from engine.arrays import Floats, Int32s
+from engine.kernels.grow.node_stats import QUANTA
+from engine.kernels.grow.sorting import sort_by_key
+from engine.kernels.grow.workspace import Node, Plan, Search
+from engine.kernels.jit import inline, subroutine
+from engine.kernels.simd import (
     WIDTH,
-    Lanes,
+    Vector,
     as_floats,
     as_integers,
     count,
@@ -32,10 +36,6 @@ from engine.kernels.lanes import (
     total,
     where,
 )
-from engine.kernels.measure import QUANTA
-from engine.kernels.sorting import sort_by_key
-from engine.kernels.trees import Floats, Int32s
-from engine.kernels.workspace import Node, Plan, Search
 
 NO_CUT = -math.inf
 BEYOND_KEYS = 2**31 - 1
@@ -53,11 +53,11 @@ class Ordering(NamedTuple):
 
 
 class Leaders(NamedTuple):
-    """The best cut that each lane has seen."""
+    """The best cut that each element has seen."""
 
-    gains: Lanes
-    keys: Lanes
-    attempts: Lanes
+    gains: Vector
+    keys: Vector
+    attempts: Vector
 
 
 class Cut(NamedTuple):
@@ -71,20 +71,20 @@ class Sides(NamedTuple):
     first_right_key: int
 
 
-@step
-def gain_of(left_squares: Lanes, products: Lanes, squares: float, left: Lanes, weight: float) -> Lanes:
-    """The fall in weighted impurity, for lanes of cuts or for a single one."""
+@inline
+def gain_of(left_squares: Vector, products: Vector, squares: float, left: Vector, weight: float) -> Vector:
+    """The fall in weighted impurity, for a vector of cuts or for a single one."""
     imbalance = (left_squares * weight - products * left * 2.0) * weight + left * left * squares
     return imbalance / (left * (weight - left) * weight)
 
 
-@step
+@inline
 def no_leaders() -> Leaders:
     return Leaders(repeat(NO_CUT), repeat(np.int32(0)), repeat(np.int32(0)))
 
 
-@step
-def challenge(leaders: Leaders, gains: Lanes, keys: Lanes, attempt: int) -> Leaders:
+@inline
+def challenge(leaders: Leaders, gains: Vector, keys: Vector, attempt: int) -> Leaders:
     better = gains > leaders.gains
     return Leaders(
         where(better, gains, leaders.gains),
@@ -93,7 +93,7 @@ def challenge(leaders: Leaders, gains: Lanes, keys: Lanes, attempt: int) -> Lead
     )
 
 
-@step
+@inline
 def best_of(leaders: Leaders) -> tuple[Cut, int]:
     """The best cut, and the attempt that found it."""
     gain = greatest(leaders.gains)
@@ -101,13 +101,13 @@ def best_of(leaders: Leaders) -> tuple[Cut, int]:
     return Cut(gain, first_of(leaders.keys, winners)), first_of(leaders.attempts, winners)
 
 
-@step
+@inline
 def bucket_width(node: Node, ordering: Ordering) -> int:
     """How far apart the keys are that `try_candidates` tries."""
     return 1 if node.size <= MOST_ROWS_TRIED else (ordering.high - ordering.low + N_BUCKETS - 1) // N_BUCKETS
 
 
-@step
+@inline
 def try_candidates(
     node: Node,
     ordering: Ordering,
@@ -137,8 +137,8 @@ def try_candidates(
     return leaders
 
 
-@step
-def _score(node: Node, keys: Int32s, candidates: Lanes, is_regression: bool, search: Search) -> Lanes:
+@inline
+def _score(node: Node, keys: Int32s, candidates: Vector, is_regression: bool, search: Search) -> Vector:
     left_squares = products = left_weight = repeat(0.0)
     first, squares = 0, 0.0
     for run in range(node.n_runs):
@@ -154,8 +154,8 @@ def _score(node: Node, keys: Int32s, candidates: Lanes, is_regression: bool, sea
     return gains * (node.weight / QUANTA * max(node.spread, 1e-100) ** 2)
 
 
-@step
-def _sum_left(keys: Int32s, quanta: Int32s, first: int, stop: int, candidates: Lanes) -> Lanes:
+@inline
+def _sum_left(keys: Int32s, quanta: Int32s, first: int, stop: int, candidates: Vector) -> Vector:
     """For each candidate, the quanta of the rows that it sends left. Two sums hide the adder's delay."""
     odd = (stop - first) & 1
     evens = where(peek(keys, first) <= candidates, repeat(np.int32(peek(quanta, first) * odd)), 0)
@@ -168,14 +168,14 @@ def _sum_left(keys: Int32s, quanta: Int32s, first: int, stop: int, candidates: L
     return evens + odds
 
 
-@step
+@inline
 def sides_of(node: Node, ordering: Ordering, key: int, keys: Int32s) -> Sides:
     n_left, lefts, rights = 0, repeat(np.int32(ordering.low)), repeat(np.int32(ordering.high))
     for at in range(0, node.size, WIDTH):
-        lanes = where(inside(at, node.size), load(keys, at), ordering.high)
-        n_left += count(lanes <= key)
-        lefts = where(lanes <= key, higher(lefts, lanes), lefts)
-        rights = where(lanes > key, lower(rights, lanes), rights)
+        vector = where(inside(at, node.size), load(keys, at), ordering.high)
+        n_left += count(vector <= key)
+        lefts = where(vector <= key, higher(lefts, vector), lefts)
+        rights = where(vector > key, lower(rights, vector), rights)
     return Sides(n_left, int(greatest(lefts)), int(least(rights)))
 
 
@@ -205,7 +205,7 @@ def exact_cut(node: Node, low: int, high: int, weights: Floats, plan: Plan, sear
     return best
 
 
-@step
+@inline
 def _enter_window(node: Node, low: int, high: int, weights: Floats, search: Search) -> tuple[int, float, int]:
     """Send the rows below the window left, and list those within it. Gives their count, weight and count."""
     n_below = n_within = first = 0
@@ -227,7 +227,7 @@ def _enter_window(node: Node, low: int, high: int, weights: Floats, search: Sear
     return n_below, total(weights_below), n_within
 
 
-@step
+@inline
 def sums_over_runs(node: Node, search: Search) -> tuple[float, float, float]:
     """The three sums that `gain_of` needs, when `Search.run_lefts` goes left."""
     left_squares = products = squares = 0.0
@@ -239,7 +239,7 @@ def sums_over_runs(node: Node, search: Search) -> tuple[float, float, float]:
     return left_squares, products, squares
 
 
-@step
+@inline
 def entropy_gain(node: Node, left_weight: float, search: Search) -> float:
     """The fall in weighted entropy when `Search.run_lefts` goes left."""
     gain = _x_log_x(node.weight) - _x_log_x(left_weight) - _x_log_x(node.weight - left_weight)
@@ -250,6 +250,6 @@ def entropy_gain(node: Node, left_weight: float, search: Search) -> float:
     return gain
 
 
-@step
+@inline
 def _x_log_x(x: float) -> float:
     return x * math.log2(x) if x > 0 else 0.0

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels.compiler import kernel, step
-from engine.kernels.lanes import WIDTH, higher, inside, load, repeat, total, where
-from engine.kernels.trees import Floats
+from engine.arrays import Floats
+from engine.kernels.jit import inline, kernel
+from engine.kernels.simd import WIDTH, higher, inside, load, repeat, total, where
 
 # A term is dropped if the point lies so far from its neighbours that it would multiply their noise by more.
 _MOST_VARIANCE_INFLATION = 1e3
@@ -36,7 +36,7 @@ def evaluate_curve(curve: Curve, span: float, degree: int, points: Floats, fits:
             fits[index] = _fit(curve, first, stop, point, max(radius * 1.001, 1e-300), degree)
 
 
-@step
+@inline
 def _place_of(curve: Curve, rank: int) -> int:
     """Where the draw is that has `rank` draws before it."""
     low, high = 0, len(curve.xs) - 1
@@ -46,7 +46,7 @@ def _place_of(curve: Curve, rank: int) -> int:
     return low
 
 
-@step
+@inline
 def _nearest(curve: Curve, point: float, n_near: int) -> tuple[int, int]:
     """The places of the first and last of the `n_near` draws nearest to `point`."""
     low, high = 0, int(curve.counts_so_far[-1]) - n_near
@@ -57,7 +57,7 @@ def _nearest(curve: Curve, point: float, n_near: int) -> tuple[int, int]:
     return _place_of(curve, low), _place_of(curve, low + n_near - 1)
 
 
-@step
+@inline
 def _fit(curve: Curve, first: int, stop: int, point: float, radius: float, degree: int) -> float:
     """The local polynomial's value at `point`, or NaN if no row has any weight."""
     origin, scale = curve.means[(first + stop) // 2], 1 / radius
@@ -78,7 +78,7 @@ def _fit(curve: Curve, first: int, stop: int, point: float, radius: float, degre
     )
 
 
-@step
+@inline
 def _solve(
     x_moments: tuple[float, float, float, float], y_moments: tuple[float, float, float], degree: int
 ) -> float:
@@ -95,6 +95,6 @@ def _solve(
     return fit + (x2y - x2 * y - overlap * line_product) / bend_norm * bend_at_zero
 
 
-@step
+@inline
 def _is_stable(norm: float, at_zero: float, magnitude: float) -> bool:
     return norm > 1e-10 * magnitude and at_zero * at_zero <= _MOST_VARIANCE_INFLATION * norm

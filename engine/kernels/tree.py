@@ -1,26 +1,19 @@
 """The form of a tree, which growing writes and everything else reads."""
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from engine.kernels.compiler import step
-from engine.kernels.lanes import WIDTH, add_to, count, inside, load, peek
-
-Floats: TypeAlias = NDArray[np.float64]
-Singles: TypeAlias = NDArray[np.float32]
-Int32s: TypeAlias = NDArray[np.int32]
-Int64s: TypeAlias = NDArray[np.int64]
-Bytes: TypeAlias = NDArray[np.uint8]
-Records: TypeAlias = NDArray[Any]
+from engine.arrays import Floats, Int32s, Int64s, Records
+from engine.kernels.jit import inline
+from engine.kernels.simd import WIDTH, add_to, count, inside, load, peek
 
 NODE = np.dtype(
     [
         # A numeric split: the threshold. A categorical split: where its set starts in `sets`.
-        # A leaf: its number, or its one class, or -1 minus where its classes start in `mixtures`.
+        # A leaf: its number, or its one class, or -1 minus where its classes start in `distributions`.
         ("value", np.float64),
-        ("step", np.uint32),  # how far on the left child is, with the right one next to it; 0 in a leaf
+        ("offset", np.uint32),  # how far on the left child is, with the right one next to it; 0 in a leaf
         ("feature", np.uint16),
         ("kind", np.uint16),
     ]
@@ -40,8 +33,8 @@ class Trees(NamedTuple):
     nodes: Records
     roots: Int64s  # where each tree starts in `nodes`, and last where they all end
     leaf_weights: Floats  # of the training rows in each leaf, in the order of `nodes`
-    sets: Int32s  # followed by WIDTH spare words, so that lanes can be loaded from anywhere in it
-    mixtures: Floats  # for each leaf with several classes: how many, then pairs of class and weight
+    sets: Int32s  # followed by WIDTH spare words, so that a vector can be loaded from anywhere in it
+    distributions: Floats  # for each leaf with several classes: how many, then pairs of class and weight
 
     @property
     def n_trees(self) -> int:
@@ -53,18 +46,18 @@ class Trees(NamedTuple):
         # A tree has one leaf more than it has splits.
         leaf_weights = self.leaf_weights[(first + index) // 2 : (stop + index + 1) // 2]
         return Trees(
-            self.nodes[first:stop], np.array([0, stop - first]), leaf_weights, self.sets, self.mixtures
+            self.nodes[first:stop], np.array([0, stop - first]), leaf_weights, self.sets, self.distributions
         )
 
 
-@step
+@inline
 def goes_right(node: Any, cell: float, sets: Int32s) -> bool:
     if node.kind < BIT_SET:
         return bool((cell > node.value) | ((node.kind == MISSING_RIGHT) & np.isnan(cell)))
     return not np.isnan(cell) and in_set(node, int(cell), sets)
 
 
-@step
+@inline
 def in_set(node: Any, category: int, sets: Int32s) -> bool:
     first = int(node.value)
     if node.kind == BIT_SET:
@@ -76,50 +69,50 @@ def in_set(node: Any, category: int, sets: Int32s) -> bool:
     return matches > 0
 
 
-@step
-def mixture_of(leaf_value: float, mixtures: Floats) -> tuple[int, int, float]:
+@inline
+def distribution_of(leaf_value: float, distributions: Floats) -> tuple[int, int, float]:
     """Where the pairs of a leaf with several classes start and stop, and their whole weight."""
     first = int(-leaf_value)
-    stop, weight = first + 2 * int(peek(mixtures, first - 1)), 0.0
+    stop, weight = first + 2 * int(peek(distributions, first - 1)), 0.0
     for at in range(first, stop, 2):
-        weight += peek(mixtures, at + 1)
+        weight += peek(distributions, at + 1)
     return first, stop, weight
 
 
-@step
-def add_shares(leaf_value: float, mixtures: Floats, amount: float, totals: Floats, origin: int) -> None:
+@inline
+def add_shares(leaf_value: float, distributions: Floats, amount: float, totals: Floats, origin: int) -> None:
     """Divide `amount` among a leaf's classes, whose totals start at `totals[origin]`."""
     if leaf_value >= 0:
         add_to(totals, origin + int(leaf_value), amount)
         return
-    first, stop, weight = mixture_of(leaf_value, mixtures)
+    first, stop, weight = distribution_of(leaf_value, distributions)
     for at in range(first, stop, 2):
-        add_to(totals, origin + int(peek(mixtures, at)), amount * peek(mixtures, at + 1) / weight)
+        add_to(totals, origin + int(peek(distributions, at)), amount * peek(distributions, at + 1) / weight)
 
 
-@step
-def share_of(label: int, leaf_value: float, mixtures: Floats) -> float:
+@inline
+def share_of(label: int, leaf_value: float, distributions: Floats) -> float:
     if leaf_value >= 0:
         return 1.0 if leaf_value == label else 0.0
-    first, stop, weight = mixture_of(leaf_value, mixtures)
+    first, stop, weight = distribution_of(leaf_value, distributions)
     own = 0.0
     for at in range(first, stop, 2):
-        own += peek(mixtures, at + 1) if peek(mixtures, at) == label else 0.0
+        own += peek(distributions, at + 1) if peek(distributions, at) == label else 0.0
     return own / weight
 
 
-@step
-def leading_class(leaf_value: float, mixtures: Floats) -> int:
+@inline
+def leading_class(leaf_value: float, distributions: Floats) -> int:
     """A leaf's heaviest class, and the first of those that tie."""
     if leaf_value >= 0:
         return int(leaf_value)
     first = leader = int(-leaf_value)
-    for at in range(first + 2, first + 2 * int(mixtures[first - 1]), 2):
-        if mixtures[at + 1] > mixtures[leader + 1]:
+    for at in range(first + 2, first + 2 * int(distributions[first - 1]), 2):
+        if distributions[at + 1] > distributions[leader + 1]:
             leader = at
-    return int(mixtures[leader])
+    return int(distributions[leader])
 
 
-@step
+@inline
 def set_length(kind: int, first: int, sets: Int32s, n_categories: int) -> int:
     return (n_categories + 31) >> 5 if kind == BIT_SET else 1 + int(sets[first])

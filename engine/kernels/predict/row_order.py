@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from engine.kernels.compiler import kernel
-from engine.kernels.lanes import peek, scratch
-from engine.kernels.out_of_bag import bit_of
-from engine.kernels.signposts import Paths
-from engine.kernels.trees import Bytes, Int32s, Int64s
-from engine.kernels.walk import MOST_WALKERS, ROOM, Cells, Preload, start_walkers, walk
+from engine.arrays import Bytes, Int32s, Int64s
+from engine.kernels.bits import bit_of
+from engine.kernels.jit import kernel
+from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.predict.traverse import MOST_CURSORS, ROOM, Inputs, Preload, start_cursors, traverse
+from engine.kernels.simd import peek, scratch
 
 
 @kernel
-def find_first_leaves(paths: Paths, cells: Cells, leaves: Int32s) -> None:
+def find_first_leaves(predictor: Predictor, inputs: Inputs, leaves: Int32s) -> None:
     """Find each row's leaf in the first tree. `leaves` has WIDTH to spare."""
-    (n_rows, n_features), origins = cells.exact.shape, scratch(ROOM, np.int32(0))
-    for first in range(0, n_rows, MOST_WALKERS):
-        places = leaves[first : min(first + MOST_WALKERS, n_rows)]
-        start_walkers(paths.roots[:1], len(places), n_features, places, origins)
-        walk(paths, cells, first, places, origins, Preload(0, 0, 0))
+    (n_rows, n_features), origins = inputs.exact.shape, scratch(ROOM, np.int32(0))
+    for first in range(0, n_rows, MOST_CURSORS):
+        places = leaves[first : min(first + MOST_CURSORS, n_rows)]
+        start_cursors(predictor.roots[:1], len(places), n_features, places, origins)
+        traverse(predictor, inputs, first, places, origins, Preload(0, 0, 0))
 
 
 @kernel

@@ -6,13 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.kernels.categories import number_levels, write_set
-from engine.kernels.chance import State, draw_below, start_stream
-from engine.kernels.compiler import kernel, step
-from engine.kernels.cuts import BEYOND_KEYS, NO_CUT, Sides, sides_of
-from engine.kernels.lanes import (
+from engine.arrays import Bytes, Floats, Int32s, Int64s, Records
+from engine.kernels.grow.categories import number_levels, write_set
+from engine.kernels.grow.node_stats import measure
+from engine.kernels.grow.orderings import NO_KEY, read_ranks
+from engine.kernels.grow.screening import LEAST_ROWS_SCREENED, no_screening, screen
+from engine.kernels.grow.splitter import Split, best_split
+from engine.kernels.grow.thresholds import BEYOND_KEYS, NO_CUT, Sides, sides_of
+from engine.kernels.grow.workspace import InBag, Node, Plan, Ranked, Workspace
+from engine.kernels.jit import inline, kernel
+from engine.kernels.rng import State, draw_below, start_stream
+from engine.kernels.simd import (
     WIDTH,
-    Lanes,
+    Vector,
     count,
     greatest,
     inside,
@@ -26,31 +32,16 @@ from engine.kernels.lanes import (
     total,
     where,
 )
-from engine.kernels.measure import measure
-from engine.kernels.orderings import NO_KEY, read_ranks
-from engine.kernels.scouting import LEAST_ROWS_SCOUTED, no_report, scout
-from engine.kernels.splits import Split, best_split
-from engine.kernels.trees import (
-    LEAF,
-    MISSING_LEFT,
-    MISSING_RIGHT,
-    Bytes,
-    Floats,
-    Int32s,
-    Int64s,
-    Records,
-    Trees,
-)
-from engine.kernels.workspace import Node, Plan, Ranked, Rows, Workspace
+from engine.kernels.tree import LEAF, MISSING_LEFT, MISSING_RIGHT, Trees
 
 GROWN, CANCELLED, SETS_FULL = range(3)
-N_LEAVES, N_SET_WORDS, N_MIXTURE_ENTRIES, N_GAPS = range(4)
+N_LEAVES, N_SET_WORDS, N_DISTRIBUTION_ENTRIES, N_GAPS = range(4)
 # A numeric split, and a row on either side of it that holds the nearest value.
 GAP = np.dtype([("node", np.int64), ("below", np.int32), ("above", np.int32)])
 _GAPS_AHEAD = 32
 
 
-class Nursery(NamedTuple):
+class TreeBuffer(NamedTuple):
     """Where a batch of trees is written. It has room for the largest trees, though not for all their sets."""
 
     trees: Trees
@@ -62,19 +53,19 @@ class Nursery(NamedTuple):
 
 @kernel
 def grow_trees(
-    first_index: int, table: Ranked, plan: Plan, work: Workspace, nursery: Nursery, cancelled: Bytes
+    first_index: int, table: Ranked, plan: Plan, work: Workspace, buffer: TreeBuffer, cancelled: Bytes
 ) -> int:
-    """Grow a tree for each row of `nursery.left_out`, numbered from `first_index` on."""
-    for tree in range(len(nursery.left_out)):
+    """Grow a tree for each row of `buffer.left_out`, numbered from `first_index` on."""
+    for tree in range(len(buffer.left_out)):
         state, n_rows = _draw_rows(start_stream(plan.seed, first_index + tree), table, plan, work)
-        _mark_left_out(table, work, nursery.left_out[tree])
-        outcome = _grow(tree, n_rows, state, table, plan, work, nursery, cancelled)
+        _mark_left_out(table, work, buffer.left_out[tree])
+        outcome = _grow(tree, n_rows, state, table, plan, work, buffer, cancelled)
         if outcome != GROWN:
             return outcome
     return GROWN
 
 
-@step
+@inline
 def _draw_rows(state: State, table: Ranked, plan: Plan, work: Workspace) -> tuple[State, int]:
     work.draws.fill(0 if plan.n_draws else 1)
     for _ in range(plan.n_draws):
@@ -90,14 +81,14 @@ def _draw_rows(state: State, table: Ranked, plan: Plan, work: Workspace) -> tupl
     return state, n_rows
 
 
-@step
+@inline
 def _mark_left_out(table: Ranked, work: Workspace, bits: Bytes) -> None:
     for place in range(len(table.rows)):
         row = table.rows[place]
         poke(bits, row >> 3, peek(bits, row >> 3) | (work.draws[place] == 0) << (row & 7))
 
 
-@step
+@inline
 def _grow(
     tree: int,
     n_rows: int,
@@ -105,11 +96,11 @@ def _grow(
     table: Ranked,
     plan: Plan,
     work: Workspace,
-    nursery: Nursery,
+    buffer: TreeBuffer,
     cancelled: Bytes,
 ) -> int:
-    root, half = nursery.trees.roots[tree], len(work.rows.ids) // 2
-    nodes, gains = nursery.trees.nodes[root:], nursery.gains[root:]
+    root, half = buffer.trees.roots[tree], len(work.rows.ids) // 2
+    nodes, gains = buffer.trees.nodes[root:], buffer.gains[root:]
     for feature in range(len(table.features)):
         work.feature_order[feature], work.constant_until[feature] = feature, 0
     n_nodes, n_pending = 1, _push(work, 0, 0, 0, n_rows, 0)
@@ -119,62 +110,62 @@ def _grow(
         n_pending -= 1
         index, first, size, depth = _pending_node(work, n_pending)
         start, children_start = first + (depth & 1) * half, first + (~depth & 1) * half
-        report = no_report()
-        if size >= LEAST_ROWS_SCOUTED and plan.max_features > 1 and not plan.exact:
-            state, report = scout(start, size, children_start, state, table, plan, work)
+        screening = no_screening()
+        if size >= LEAST_ROWS_SCREENED and plan.max_features > 1 and not plan.exact:
+            state, screening = screen(start, size, children_start, state, table, plan, work)
         node = measure(table, start, size, work)
         if node.spread == 0 or depth >= plan.max_depth or size < 2 * plan.min_samples_leaf:
-            _write_leaf(nodes[index], gains, index, node, table, work, nursery)
+            _write_leaf(nodes[index], gains, index, node, table, work, buffer)
             continue
-        state, split = best_split(node, first + size, report, state, table, plan, work)
+        state, split = best_split(node, first + size, screening, state, table, plan, work)
         if split.cut.gain == NO_CUT:
-            _write_leaf(nodes[index], gains, index, node, table, work, nursery)
+            _write_leaf(nodes[index], gains, index, node, table, work, buffer)
             continue
 
-        nodes[index].step, nodes[index].feature = n_nodes - index, split.feature
+        nodes[index].offset, nodes[index].feature = n_nodes - index, split.feature
         poke(gains, index, max(0.0, split.cut.gain))
-        n_left = _apply(split, root + index, node, children_start, table, work, nursery)
+        n_left = _apply(split, root + index, node, children_start, table, work, buffer)
         if not n_left:
             return SETS_FULL
         n_pending = _push(work, n_pending, n_nodes + 1, first + n_left, size - n_left, depth + 1)
         n_pending = _push(work, n_pending, n_nodes, first, n_left, depth + 1)
         n_nodes += 2
-    _finish_tree(tree, n_nodes, work, nursery)
+    _finish_tree(tree, n_nodes, work, buffer)
     return GROWN
 
 
-@step
+@inline
 def _push(work: Workspace, n_pending: int, index: int, first: int, size: int, depth: int) -> int:
     entry = work.pending[n_pending]
     entry.index, entry.first, entry.n_rows, entry.depth = index, first, size, depth
     return n_pending + 1
 
 
-@step
+@inline
 def _pending_node(work: Workspace, place: int) -> tuple[int, int, int, int]:
     entry = work.pending[place]
     return entry.index, entry.first, entry.n_rows, entry.depth
 
 
-@step
+@inline
 def _write_leaf(
-    leaf: Any, gains: Floats, index: int, node: Node, table: Ranked, work: Workspace, nursery: Nursery
+    leaf: Any, gains: Floats, index: int, node: Node, table: Ranked, work: Workspace, buffer: TreeBuffer
 ) -> None:
-    leaf.step, leaf.feature, leaf.kind = 0, 0, LEAF
+    leaf.offset, leaf.feature, leaf.kind = 0, 0, LEAF
     poke(gains, index, 0.0)
     poke(work.node_weights, index, node.weight)
     if node.n_runs == 1:
         leaf.value = work.rows.targets[node.start] if node.spread == 0 else node.mean
         return
-    first, mixtures = nursery.used[N_MIXTURE_ENTRIES], nursery.trees.mixtures
-    leaf.value, mixtures[first] = -1 - first, node.n_runs
+    first, distributions = buffer.used[N_DISTRIBUTION_ENTRIES], buffer.trees.distributions
+    leaf.value, distributions[first] = -1 - first, node.n_runs
     for run in range(node.n_runs):
-        mixtures[first + 2 * run + 1] = work.rows.targets[node.start + work.search.run_stops[run] - 1]
-        mixtures[first + 2 * run + 2] = work.search.run_totals[run]
-    nursery.used[N_MIXTURE_ENTRIES] += 1 + 2 * node.n_runs
+        distributions[first + 2 * run + 1] = work.rows.targets[node.start + work.search.run_stops[run] - 1]
+        distributions[first + 2 * run + 2] = work.search.run_totals[run]
+    buffer.used[N_DISTRIBUTION_ENTRIES] += 1 + 2 * node.n_runs
 
 
-@step
+@inline
 def _apply(
     split: Split,
     place: int,
@@ -182,35 +173,35 @@ def _apply(
     children_start: int,
     table: Ranked,
     work: Workspace,
-    nursery: Nursery,
+    buffer: TreeBuffer,
 ) -> int:
     """Record the split and move the rows down. Gives the left one's size, or 0 if `sets` is full."""
     about, keys = table.features[split.feature], work.search.keys
-    record, sides = nursery.trees.nodes[np.uint64(place)], sides_of(node, split.ordering, split.cut.key, keys)
+    record, sides = buffer.trees.nodes[np.uint64(place)], sides_of(node, split.ordering, split.cut.key, keys)
     left_is_heavier = 2 * _weight_left(node, keys, split.cut.key, work.rows) >= node.weight
     swapped = about.n_categories > 0 and not left_is_heavier
     n_left = node.size - sides.n_left if swapped else sides.n_left
     _partition(node, keys, split.cut.key, swapped, work.rows, children_start)
     if not about.n_categories:
-        gap, missing_key = nursery.gaps[np.uint64(nursery.used[N_GAPS])], split.ordering.missing_key
-        gap.node, nursery.used[N_GAPS] = place, nursery.used[N_GAPS] + 1
+        gap, missing_key = buffer.gaps[np.uint64(buffer.used[N_GAPS])], split.ordering.missing_key
+        gap.node, buffer.used[N_GAPS] = place, buffer.used[N_GAPS] + 1
         _rows_beside_cut(node, keys, sides, work.rows, gap)
         missing_left = left_is_heavier if missing_key == NO_KEY else missing_key <= split.cut.key
         record.kind = MISSING_LEFT if missing_left else MISSING_RIGHT
         return n_left
 
-    first_word = nursery.used[N_SET_WORDS]
-    if first_word + about.n_categories > len(nursery.trees.sets):
+    first_word = buffer.used[N_SET_WORDS]
+    if first_word + about.n_categories > len(buffer.trees.sets):
         return 0
     read_ranks(table, split.feature, work.rows.ids, children_start + n_left, node.size - n_left, keys)
     categories = work.levels.categories[: number_levels(keys[: node.size - n_left], work.levels)]
-    record.kind, n_words = write_set(categories, about.n_categories, nursery.trees.sets[first_word:])
-    record.value, nursery.used[N_SET_WORDS] = first_word, first_word + n_words
+    record.kind, n_words = write_set(categories, about.n_categories, buffer.trees.sets[first_word:])
+    record.value, buffer.used[N_SET_WORDS] = first_word, first_word + n_words
     return n_left
 
 
-@step
-def _weight_left(node: Node, keys: Int32s, key: int, rows: Rows) -> float:
+@inline
+def _weight_left(node: Node, keys: Int32s, key: int, rows: InBag) -> float:
     weights = repeat(0.0)
     for at in range(0, node.size, WIDTH):
         weights += where(
@@ -219,8 +210,8 @@ def _weight_left(node: Node, keys: Int32s, key: int, rows: Rows) -> float:
     return float(total(weights))
 
 
-@step
-def _partition(node: Node, keys: Int32s, key: int, swapped: bool, rows: Rows, target: int) -> None:
+@inline
+def _partition(node: Node, keys: Int32s, key: int, swapped: bool, rows: InBag, target: int) -> None:
     """Lay the children's rows side by side from `target` on: first those up to `key`, unless `swapped`."""
     # A move spoils the places after its last row, so the children go in turn, and what follows is put back.
     end = target + node.size
@@ -228,39 +219,39 @@ def _partition(node: Node, keys: Int32s, key: int, swapped: bool, rows: Rows, ta
     for takes_high in swapped, not swapped:
         low, high = (key, BEYOND_KEYS) if takes_high else (NO_KEY, key)
         for at in range(0, node.size, WIDTH):
-            lanes = where(inside(at, node.size), load(keys, at), NO_KEY)
-            target = _move(rows, node.start + at, target, (lanes > low) & (lanes <= high))
+            vector = where(inside(at, node.size), load(keys, at), NO_KEY)
+            target = _move(rows, node.start + at, target, (vector > low) & (vector <= high))
     store(rows.ids, end, ids)
     store(rows.weights, end, weights)
     store(rows.targets, end, targets)
 
 
-@step
-def _move(rows: Rows, source: int, target: int, chosen: Lanes) -> int:
+@inline
+def _move(rows: InBag, source: int, target: int, chosen: Vector) -> int:
     store_chosen(rows.ids, target, load(rows.ids, source), chosen)
     store_chosen(rows.weights, target, load(rows.weights, source), chosen)
     store_chosen(rows.targets, target, load(rows.targets, source), chosen)
     return int(target + count(chosen))
 
 
-@step
-def _rows_beside_cut(node: Node, keys: Int32s, sides: Sides, rows: Rows, gap: Any) -> None:
+@inline
+def _rows_beside_cut(node: Node, keys: Int32s, sides: Sides, rows: InBag, gap: Any) -> None:
     belows = aboves = repeat(np.int32(0))
     for at in range(0, node.size, WIDTH):
-        lanes, ids = where(inside(at, node.size), load(keys, at), NO_KEY), load(rows.ids, node.start + at)
-        belows = where(lanes == sides.last_left_key, ids, belows)
-        aboves = where(lanes == sides.first_right_key, ids, aboves)
+        vector, ids = where(inside(at, node.size), load(keys, at), NO_KEY), load(rows.ids, node.start + at)
+        belows = where(vector == sides.last_left_key, ids, belows)
+        aboves = where(vector == sides.first_right_key, ids, aboves)
     gap.below, gap.above = greatest(belows), greatest(aboves)
 
 
-@step
-def _finish_tree(tree: int, n_nodes: int, work: Workspace, nursery: Nursery) -> None:
-    trees, n_leaves = nursery.trees, nursery.used[N_LEAVES]
+@inline
+def _finish_tree(tree: int, n_nodes: int, work: Workspace, buffer: TreeBuffer) -> None:
+    trees, n_leaves = buffer.trees, buffer.used[N_LEAVES]
     nodes = trees.nodes[trees.roots[tree] :]
     for index in range(n_nodes):
         poke(trees.leaf_weights, n_leaves, work.node_weights[index])
-        n_leaves += nodes[index].step == 0
-    trees.roots[tree + 1], nursery.used[N_LEAVES] = trees.roots[tree] + n_nodes, n_leaves
+        n_leaves += nodes[index].offset == 0
+    trees.roots[tree + 1], buffer.used[N_LEAVES] = trees.roots[tree] + n_nodes, n_leaves
 
 
 @kernel
@@ -279,7 +270,7 @@ def set_thresholds(gaps: Records, matrix: NDArray[Any], nodes: Records) -> None:
             node.value = middle if below <= middle < above else below
 
 
-@step
+@inline
 def _preload_values(gap: Any, matrix: NDArray[Any], nodes: Records) -> None:
     row_step, feature_step = matrix.strides[0] // matrix.itemsize, matrix.strides[1] // matrix.itemsize
     first = nodes[np.uint64(gap.node)].feature * feature_step

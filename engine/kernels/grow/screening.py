@@ -1,65 +1,67 @@
 """Spare a large node most of its search, by trying its features on a sample of its rows first.
 
-The features are then searched on all the rows, the most promising first, until the best gain so far comes
-close to what the next one promised. Noise promises more than it keeps, so it settles nothing.
+The features are then searched on all the rows, in order of their estimated gain, until the best gain so far
+comes close to the next estimate. Noise gains less than its estimate, so it settles nothing.
 """
 
 import math
 from typing import NamedTuple
 
-from engine.kernels.chance import State, draw_below
-from engine.kernels.compiler import step, subroutine
-from engine.kernels.cuts import no_leaders, try_candidates
-from engine.kernels.lanes import greatest, peek, poke
-from engine.kernels.measure import measure
-from engine.kernels.orderings import NO_KEY, draw_feature, order_rows
-from engine.kernels.trees import Floats, Int32s
-from engine.kernels.workspace import Node, Plan, Ranked, Rows, Workspace
+from engine.arrays import Floats, Int32s
+from engine.kernels.grow.node_stats import measure
+from engine.kernels.grow.orderings import NO_KEY, draw_feature, order_rows
+from engine.kernels.grow.thresholds import no_leaders, try_candidates
+from engine.kernels.grow.workspace import InBag, Node, Plan, Ranked, Workspace
+from engine.kernels.jit import inline, subroutine
+from engine.kernels.rng import State, draw_below
+from engine.kernels.simd import greatest, peek, poke
 
-LEAST_ROWS_SCOUTED = 2048
+LEAST_ROWS_SCREENED = 2048
 _LEAST_SAMPLE, _SAMPLE_PER_ROOT = 512, 4  # a sample grows with the square root of its node's rows
-_SHARE_TO_KEEP = 0.6  # a promise is the best of many cuts on few rows, so it runs high
+_SHARE_TO_KEEP = 0.6  # an estimate is the best of many cuts on few rows, so it runs high
 _LEAST_SHARE_OF_FAVOURITE = 0.25  # a feature may vary only in rows that the sample missed
 
 
-class Report(NamedTuple):
-    n_drawn: int  # features that lead `Workspace.feature_order`, in the order of `Workspace.promises`
+class Screening(NamedTuple):
+    n_drawn: int  # features that lead `Workspace.feature_order`, in the order of `Workspace.estimated_gains`
     spread: float  # of the sample's targets
 
 
-@step
-def no_report() -> Report:
-    return Report(0, 0.0)
+@inline
+def no_screening() -> Screening:
+    return Screening(0, 0.0)
 
 
-@step
-def is_settled(report: Report, node: Node, n_searched: int, gain: float, promises: Floats) -> bool:
+@inline
+def is_settled(
+    screening: Screening, node: Node, n_searched: int, gain: float, estimated_gains: Floats
+) -> bool:
     """Whether `gain`, the best of the first `n_searched` features, makes the others not worth a search."""
     # A sample that missed a regression's outliers knows nothing of the features that explain them.
-    if 2 * report.spread < node.spread:
+    if 2 * screening.spread < node.spread:
         return False
-    rival = max(promises[n_searched], _LEAST_SHARE_OF_FAVOURITE * promises[0])
+    rival = max(estimated_gains[n_searched], _LEAST_SHARE_OF_FAVOURITE * estimated_gains[0])
     return bool(0 < _SHARE_TO_KEEP * rival * node.weight <= gain)
 
 
 @subroutine
-def scout(
+def screen(
     start: int, size: int, spare: int, state: State, table: Ranked, plan: Plan, work: Workspace
-) -> tuple[State, Report]:
+) -> tuple[State, Screening]:
     """Draw the features for the `size` rows from `start` on. The rows from `spare` on are free to use."""
     stride = size // max(_LEAST_SAMPLE, int(_SAMPLE_PER_ROOT * math.sqrt(size)))
     state = _take_sample(work.rows, start, stride, spare, size // stride, state)
     sample = measure(table, spare, size // stride, work)
     if sample.spread == 0:
-        return state, no_report()
+        return state, no_screening()
     for n_drawn in range(plan.max_features):
         state = draw_feature(state, n_drawn, work.feature_order)
-        promise = _best_gain(sample, work.feature_order[n_drawn], table, plan, work) / sample.weight
-        _insert(promise, n_drawn, work.promises, work.feature_order)
-    return state, Report(plan.max_features, sample.spread)
+        estimate = _best_gain(sample, work.feature_order[n_drawn], table, plan, work) / sample.weight
+        _insert(estimate, n_drawn, work.estimated_gains, work.feature_order)
+    return state, Screening(plan.max_features, sample.spread)
 
 
-@step
+@inline
 def _best_gain(sample: Node, feature: int, table: Ranked, plan: Plan, work: Workspace) -> float:
     leaders = no_leaders()
     for attempt in range(2 * feature, 2 * feature + 2):
@@ -70,8 +72,8 @@ def _best_gain(sample: Node, feature: int, table: Ranked, plan: Plan, work: Work
     return float(greatest(leaders.gains))
 
 
-@step
-def _take_sample(rows: Rows, start: int, stride: int, target: int, size: int, state: State) -> State:
+@inline
+def _take_sample(rows: InBag, start: int, stride: int, target: int, size: int, state: State) -> State:
     """One row at random from every `stride`, which keeps the classes in order and in proportion."""
     for place in range(size):
         state, offset = draw_below(state, stride)
@@ -82,11 +84,11 @@ def _take_sample(rows: Rows, start: int, stride: int, target: int, size: int, st
     return state
 
 
-@step
-def _insert(promise: float, place: int, promises: Floats, order: Int32s) -> None:
-    """Move the feature at `place` ahead of those that promised less."""
+@inline
+def _insert(estimate: float, place: int, estimated_gains: Floats, order: Int32s) -> None:
+    """Move the feature at `place` ahead of those with a lower estimate."""
     feature = order[place]
-    while place and promises[place - 1] < promise:
-        promises[place], order[place] = promises[place - 1], order[place - 1]
+    while place and estimated_gains[place - 1] < estimate:
+        estimated_gains[place], order[place] = estimated_gains[place - 1], order[place - 1]
         place -= 1
-    promises[place], order[place] = promise, feature
+    estimated_gains[place], order[place] = estimate, feature

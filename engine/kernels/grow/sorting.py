@@ -1,14 +1,15 @@
 """Sort rows by key, for the exact search. An entry has the key in its high half, and an index in the low."""
 
-from engine.kernels.compiler import step
-from engine.kernels.lanes import peek, poke
-from engine.kernels.trees import Int32s, Int64s
-from engine.kernels.workspace import MOST_DIGIT_BITS
+from engine.arrays import Int32s, Int64s
+from engine.kernels.bits import bit_length
+from engine.kernels.grow.workspace import MOST_DIGIT_BITS
+from engine.kernels.jit import inline
+from engine.kernels.simd import peek, poke
 
 _MOST_INSERTED = 32
 
 
-@step
+@inline
 def sort_by_key(entries: Int64s, size: int, greatest_key: int, digit_counts: Int32s) -> int:
     """Sort `entries[:size]`, with the second half of `entries` as spare room. Gives where they now start."""
     if size <= _MOST_INSERTED:
@@ -27,7 +28,7 @@ def sort_by_key(entries: Int64s, size: int, greatest_key: int, digit_counts: Int
     return source
 
 
-@step
+@inline
 def _insertion_sort(entries: Int64s, size: int) -> None:
     # Every earlier place is rewritten by minimum and maximum, as a branch here is mispredicted too often.
     for newest in range(1, size):
@@ -37,7 +38,7 @@ def _insertion_sort(entries: Int64s, size: int) -> None:
         entries[newest] = carried
 
 
-@step
+@inline
 def _sort_by_digit(source: Int64s, target: Int64s, shift: int, places: Int32s) -> None:
     mask = len(places) - 1
     places.fill(0)
@@ -50,11 +51,3 @@ def _sort_by_digit(source: Int64s, target: Int64s, shift: int, places: Int32s) -
         place = peek(places, entry >> shift & mask)
         poke(target, place, entry)
         poke(places, entry >> shift & mask, place + 1)
-
-
-@step
-def bit_length(number: int) -> int:
-    n_bits = 0
-    while number >> n_bits:
-        n_bits += 1
-    return n_bits

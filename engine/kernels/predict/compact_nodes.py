@@ -1,14 +1,14 @@
-"""A tree at half the size, for walking, which mostly waits for memory.
+"""A tree at half the size, for traversal, which mostly waits for memory.
 
-Each node has a *signpost* of 8 bytes. A leaf's is its float64 value. A split's has two halves:
+A *compact node* has 8 bytes. A leaf is its float64 value, and a split has two halves:
 
-    link: 011 | kind (2 bits) | rough (1 bit) | step | feature (as many bits as the table needs)
+    link: 011 | kind (2 bits) | rough (1 bit) | offset | feature (as many bits as the table needs)
     key:  the threshold as a float32; where a bit set starts; or for a list, a mark for each of its
-          categories modulo 32, which spares most walkers a look at it
+          categories modulo 32, which spares most cursors a look at it
 
 The link's first bits make the whole a float64 of at least 1e154, which no leaf can hold.
 
-Cells are rounded as thresholds are. That keeps their order, so only a tie can leave a walker in doubt,
+Inputs are rounded as thresholds are. That keeps their order, so only a tie can leave a cursor in doubt,
 and only at a *rough* threshold, one that other numbers round to as well. The full node then decides.
 """
 
@@ -16,48 +16,39 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.kernels.compiler import kernel, step
-from engine.kernels.sorting import bit_length
-from engine.kernels.trees import (
-    BIT_SET,
-    LEAF,
-    LIST_SET,
-    MISSING_LEFT,
-    Floats,
-    Int32s,
-    Int64s,
-    Records,
-    Singles,
-)
+from engine.arrays import Floats, Int32s, Int64s, Records, Singles
+from engine.kernels.bits import bit_length
+from engine.kernels.jit import inline, kernel
+from engine.kernels.tree import BIT_SET, LEAF, LIST_SET, MISSING_LEFT
 
 LEAST_LINK, KIND_SHIFT, ROUGH = 0b011 << 29, 27, 1 << 26
-ASK_THE_NODE = LIST_SET  # the kind of a list, and of a split whose step does not fit
+ASK_THE_NODE = LIST_SET  # the kind of a list, and of a split whose offset does not fit
 _ALL_MARKED = np.int64(2**32 - 1)
 _LOST_BITS = (1 << 29) - 1  # of a float64's fraction, in a float32
 _LEAST_NORMAL, _GREATEST = 2.0**-125, 2.0**127
 
 
-class Paths(NamedTuple):
-    """All that finds a forest's votes. Apart from `signposts`, these are the arrays of `Trees`."""
+class Predictor(NamedTuple):
+    """All that finds a forest's votes. Apart from `compact nodes`, these are the arrays of `Trees`."""
 
     nodes: Records
-    signposts: Floats
+    compact_nodes: Floats
     roots: Int64s
     sets: Int32s
-    mixtures: Floats
+    distributions: Floats
 
 
-@step
+@inline
 def count_feature_bits(n_features: int) -> int:
     return bit_length(n_features - 1)
 
 
-@step
+@inline
 def link_of_kind(kind: int) -> int:
     return LEAST_LINK | (kind - MISSING_LEFT) << KIND_SHIFT
 
 
-@step
+@inline
 def round_to_odd(bits: Any) -> Any:
     """Cut a float64's bits to a float32's precision, and set the last one kept if that loses any.
 
@@ -66,7 +57,7 @@ def round_to_odd(bits: Any) -> Any:
     return (bits | (bits & _LOST_BITS) + _LOST_BITS) & ~_LOST_BITS
 
 
-@step
+@inline
 def _round(bits: np.int64) -> np.float32:
     return np.float32(np.int64(round_to_odd(bits)).view(np.float64))
 
@@ -78,11 +69,11 @@ def round_cells(bits: Int64s, rounded: Singles) -> None:
 
 
 @kernel
-def put_up_signposts(nodes: Records, sets: Int32s, n_features: int, signposts: Int64s) -> None:
+def make_compact(nodes: Records, sets: Int32s, n_features: int, compact_nodes: Int64s) -> None:
     feature_bits = count_feature_bits(n_features)
     for index in range(len(nodes)):
         node = nodes[index]
-        bits, way = np.float64(node.value).view(np.int64), node.step << feature_bits
+        bits, way = np.float64(node.value).view(np.int64), node.offset << feature_bits
         key = np.int64(np.float32(_round(bits)).view(np.uint32))
         is_rough = (key & 1 == 1) | (abs(node.value) < _LEAST_NORMAL) | (abs(node.value) > _GREATEST)
         link = link_of_kind(node.kind) | is_rough * ROUGH | way
@@ -90,10 +81,10 @@ def put_up_signposts(nodes: Records, sets: Int32s, n_features: int, signposts: I
             link, key = link_of_kind(ASK_THE_NODE), _ALL_MARKED
         elif node.kind >= BIT_SET:
             key = np.int64(node.value) if node.kind == BIT_SET else _mark_listed(sets[int(node.value) :])
-        signposts[index] = bits if node.kind == LEAF else (link | node.feature) << 32 | key
+        compact_nodes[index] = bits if node.kind == LEAF else (link | node.feature) << 32 | key
 
 
-@step
+@inline
 def _mark_listed(words: Int32s) -> np.int64:
     marks = np.int64(0)
     for category in words[1 : 1 + words[0]]:

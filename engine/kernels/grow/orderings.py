@@ -5,11 +5,13 @@ An *attempt* names an ordering: the feature, times two, plus one if its missing 
 
 import numpy as np
 
-from engine.kernels.categories import order_categories
-from engine.kernels.chance import State, draw_below
-from engine.kernels.compiler import step
-from engine.kernels.cuts import BEYOND_KEYS, Ordering, sides_of
-from engine.kernels.lanes import (
+from engine.arrays import Int32s
+from engine.kernels.grow.categories import order_categories
+from engine.kernels.grow.thresholds import BEYOND_KEYS, Ordering, sides_of
+from engine.kernels.grow.workspace import Node, Plan, Ranked, Workspace
+from engine.kernels.jit import inline
+from engine.kernels.rng import State, draw_below
+from engine.kernels.simd import (
     CACHE_LINE,
     WIDTH,
     gather,
@@ -26,15 +28,13 @@ from engine.kernels.lanes import (
     store,
     where,
 )
-from engine.kernels.trees import Int32s
-from engine.kernels.workspace import Node, Plan, Ranked, Workspace
 
 NO_KEY = -2
 _MOST_BYTES_CACHED = 2**21
 _MOST_ROWS_CACHED, _ROWS_AHEAD = 8_000, 128  # a larger node asks for its ranks before it needs them
 
 
-@step
+@inline
 def draw_feature(state: State, n_drawn: int, order: Int32s) -> State:
     """Bring one of the features from `order[n_drawn]` on to that place."""
     state, offset = draw_below(state, len(order) - n_drawn)
@@ -44,7 +44,7 @@ def draw_feature(state: State, n_drawn: int, order: Int32s) -> State:
     return state
 
 
-@step
+@inline
 def preload_coming_feature(
     node: Node, n_drawn: int, state: State, table: Ranked, plan: Plan, work: Workspace
 ) -> None:
@@ -63,7 +63,7 @@ def preload_coming_feature(
             prefetch(table.cells, origin + peek(work.rows.ids, at) * table.cell_size)
 
 
-@step
+@inline
 def order_rows(node: Node, attempt: int, table: Ranked, plan: Plan, work: Workspace) -> Ordering:
     about, keys = table.features[np.uint32(attempt >> 1)], work.search.keys
     ranks = read_ranks(table, attempt >> 1, work.rows.ids, node.start, node.size, keys)
@@ -78,7 +78,7 @@ def order_rows(node: Node, attempt: int, table: Ranked, plan: Plan, work: Worksp
     return Ordering(min(ranks.low, missing_key), max(last_present, missing_key), missing_key)
 
 
-@step
+@inline
 def read_ranks(table: Ranked, feature: int, ids: Int32s, start: int, size: int, keys: Int32s) -> Ordering:
     """Put the ranks of the rows `ids[start : start + size]` into `keys`."""
     n_rows, n_features, cell_size = len(table.targets), len(table.features), table.cell_size
@@ -89,9 +89,9 @@ def read_ranks(table: Ranked, feature: int, ids: Int32s, start: int, size: int, 
     lows, highs, mask = repeat(np.int32(BEYOND_KEYS)), repeat(np.int32(0)), (1 << 8 * cell_size) - 1
     for at in range(0, size, WIDTH):
         if size > _MOST_ROWS_CACHED and at + _ROWS_AHEAD < size:
-            for lane in range(WIDTH):
-                prefetch(table.cells, origin + peek(ids, start + at + _ROWS_AHEAD + lane) * stride)
-        # Lanes past the node hold other rows' ids, which are as safe to read.
+            for element in range(WIDTH):
+                prefetch(table.cells, origin + peek(ids, start + at + _ROWS_AHEAD + element) * stride)
+        # Elements past the node hold other rows' ids, which are as safe to read.
         ranks = gather(table.cells, origin, load(ids, start + at), stride, np.int32(0)) & mask
         store(keys, at, ranks)
         lows = where(inside(at, size), lower(lows, ranks), lows)

@@ -1,7 +1,7 @@
-"""Short vectors for kernels: `WIDTH` numbers that one instruction works on at once.
+"""SIMD vectors for kernels: `WIDTH` numbers that one instruction works on at once.
 
 Numba vectorises only plain loops. This teaches it LLVM's portable vector type, with the usual operators;
-a scalar operand is repeated in every lane. LLVM picks the instructions for the machine at hand, and the
+a scalar operand is repeated in every element. LLVM picks the instructions for the machine at hand, and the
 results are the same on all of them. Indexes are never negative, and arrays are flat and contiguous.
 """
 
@@ -18,24 +18,24 @@ from numba.core.cgutils import alloca_once, get_or_insert_function
 from numba.core.typing import signature as typed_signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from engine.kernels.compiler import step
+from engine.kernels.jit import inline
 
 WIDTH = 16
 CACHE_LINE = 64  # bytes
-Lanes: TypeAlias = Any
+Vector: TypeAlias = Any
 Emitter: TypeAlias = tuple[Any, Callable[..., Any]]  # the result's type, and what builds its code
 
 
-class LanesType(types.Type):  # type: ignore[misc]
+class VectorType(types.Type):  # type: ignore[misc]
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+        super().__init__(f"Vector({dtype})")
 
 
-@register_model(LanesType)
-class LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes: LanesType) -> None:
-        super().__init__(manager, lanes, ir.VectorType(manager[lanes.dtype].get_value_type(), WIDTH))
+@register_model(VectorType)
+class VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager[vector.dtype].get_value_type(), WIDTH))
 
 
 class Code:
@@ -52,8 +52,8 @@ class Code:
     def scalar(self, position: int, dtype: Any = types.int64) -> Any:
         return self.context.cast(self.ir, self.values[position], self.types[position], dtype)
 
-    def lanes(self, position: int, dtype: Any) -> Any:
-        if isinstance(self.types[position], LanesType):
+    def vector(self, position: int, dtype: Any) -> Any:
+        if isinstance(self.types[position], VectorType):
             return self.values[position]
         return self.repeat(self.scalar(position, dtype))
 
@@ -74,19 +74,19 @@ class Code:
         return self.ir.call(get_or_insert_function(self.ir.module, signature, f"llvm.{name}"), arguments)
 
     def indexes(self, position: int) -> list[Any]:
-        lanes = (self.ir.extract_element(self.values[position], _INT32(lane)) for lane in range(WIDTH))
-        return [self.ir.zext(index, _INT64) for index in lanes]
+        elements = (self.ir.extract_element(self.values[position], _INT32(at)) for at in range(WIDTH))
+        return [self.ir.zext(index, _INT64) for index in elements]
 
     def widen(self, value: Any, dtype: Any) -> Any:
         return self.context.cast(self.ir, value, dtype, _widest(dtype))
 
     def bits(self, mask: Any) -> Any:
-        """A mask as an integer, with lane 0 in its lowest bit."""
+        """A mask as an integer, with element 0 in its lowest bit."""
         return self.ir.zext(self.ir.bitcast(mask, ir.IntType(mask.type.count)), _INT64)
 
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
-_MASK = LanesType(types.boolean)
+_MASK = VectorType(types.boolean)
 
 
 def _operation(describe: Callable[..., Emitter]) -> Callable[..., Any]:
@@ -119,7 +119,7 @@ def _name(vector: Any) -> str:
 
 
 def _dtype(*operands: Any) -> Any:
-    return next(operand.dtype for operand in operands if isinstance(operand, LanesType))
+    return next(operand.dtype for operand in operands if isinstance(operand, VectorType))
 
 
 def _compare(code: Code, symbol: str, left: Any, right: Any) -> Any:
@@ -130,16 +130,16 @@ def _compare(code: Code, symbol: str, left: Any, right: Any) -> Any:
 
 def _define_operator(functions: list[Any], emit: Callable[..., Any], gives_mask: bool = False) -> None:
     def infer(left: Any, right: Any) -> Any:
-        kinds = {operand for operand in (left, right) if isinstance(operand, LanesType)}
+        kinds = {operand for operand in (left, right) if isinstance(operand, VectorType)}
         return None if len(kinds) != 1 else _MASK if gives_mask else kinds.pop()
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         code, dtype = Code(context, builder, signature, arguments), _dtype(*signature.args)
-        return emit(code, code.lanes(0, dtype), code.lanes(1, dtype))
+        return emit(code, code.vector(0, dtype), code.vector(1, dtype))
 
     for function in functions:
         type_callable(function)(lambda _context: infer)
-        for operands in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
+        for operands in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
             lower_builtin(function, *operands)(build)
 
 
@@ -183,31 +183,31 @@ _define_comparison(operator.ne, "!=")
 
 @_operation
 def repeat(value: Any) -> Emitter:
-    """`value` in every lane."""
-    return LanesType(types.unliteral(value)), lambda code: code.repeat(code.values[0])
+    """`value` in every element."""
+    return VectorType(types.unliteral(value)), lambda code: code.repeat(code.values[0])
 
 
 @_operation
 def positions() -> Emitter:
     """0, 1, 2, ... as int32."""
-    return LanesType(types.int32), lambda code: ir.Constant(code.result, list(range(WIDTH)))
+    return VectorType(types.int32), lambda code: ir.Constant(code.result, list(range(WIDTH)))
 
 
 @_operation
 def load(array: Any, at: Any) -> Emitter:
     """`array[at : at + WIDTH]`, all of which must exist."""
-    return LanesType(array.dtype), lambda code: code.ir.load(code.address(code.result), align=1)
+    return VectorType(array.dtype), lambda code: code.ir.load(code.address(code.result), align=1)
 
 
 @_operation
-def store(array: Any, at: Any, lanes: Any) -> Emitter:
+def store(array: Any, at: Any, vector: Any) -> Emitter:
     """Set `array[at : at + WIDTH]`."""
     return types.void, lambda code: code.ir.store(code.values[2], code.address(code.values[2].type), align=1)
 
 
 @_operation
-def store_chosen(array: Any, at: Any, lanes: Any, chosen: Any) -> Emitter:
-    """Write the chosen lanes side by side from `array[at]` on. The rest of WIDTH entries may be spoilt."""
+def store_chosen(array: Any, at: Any, vector: Any, chosen: Any) -> Emitter:
+    """Write the chosen elements side by side from `array[at]` on. The rest of WIDTH entries may be spoilt."""
 
     def emit(code: Code) -> None:
         write = _compress if code.has("avx512f") else _permute if code.has("avx2") else _write_one_by_one
@@ -216,146 +216,146 @@ def store_chosen(array: Any, at: Any, lanes: Any, chosen: Any) -> Emitter:
     return types.void, emit
 
 
-def _compress(code: Code, target: Any, lanes: Any, chosen: Any) -> None:
+def _compress(code: Code, target: Any, vector: Any, chosen: Any) -> None:
     # One 512-bit register at a time: LLVM 22 splits a wider compress into code that crashes.
-    size = 16 if lanes.type.element == _INT32 else 8
+    size = 16 if vector.type.element == _INT32 else 8
     for first in range(0, WIDTH, size):
-        vector, mask = (code.shuffle(whole, list(range(first, first + size))) for whole in (lanes, chosen))
-        unused = ir.Constant(vector.type, ir.Undefined)
-        packed = code.call(f"experimental.vector.compress.{_name(vector)}", vector.type, vector, mask, unused)
+        part, mask = (code.shuffle(whole, list(range(first, first + size))) for whole in (vector, chosen))
+        unused = ir.Constant(part.type, ir.Undefined)
+        packed = code.call(f"experimental.vector.compress.{_name(part)}", part.type, part, mask, unused)
         n_chosen = code.ir.ctpop(code.bits(mask))
         lowest = code.ir.sub(code.ir.shl(_INT64(1), n_chosen), _INT64(1))
         filled = code.ir.bitcast(code.ir.trunc(lowest, ir.IntType(size)), mask.type)
-        address = code.ir.bitcast(target, vector.type.as_pointer())
-        code.call(f"masked.store.{_name(vector)}.p0", ir.VoidType(), packed, address, _INT32(1), filled)
+        address = code.ir.bitcast(target, part.type.as_pointer())
+        code.call(f"masked.store.{_name(part)}.p0", ir.VoidType(), packed, address, _INT32(1), filled)
         target = code.ir.gep(target, [n_chosen])
 
 
-def _permute(code: Code, target: Any, lanes: Any, chosen: Any) -> None:
+def _permute(code: Code, target: Any, vector: Any, chosen: Any) -> None:
     """One 256-bit register at a time, with its words put in an order that the mask looks up."""
-    size = 8 if lanes.type.element == _INT32 else 4
+    size = 8 if vector.type.element == _INT32 else 4
     bits, words, orders = code.bits(chosen), ir.VectorType(_INT32, 8), _orders(code, size)
     for first in range(0, WIDTH, size):
         mask = code.ir.and_(code.ir.lshr(bits, _INT64(first)), _INT64(2**size - 1))
         order = code.ir.load(code.ir.gep(orders, [_INT64(0), mask]))
-        vector = code.ir.bitcast(code.shuffle(lanes, list(range(first, first + size))), words)
+        part = code.ir.bitcast(code.shuffle(vector, list(range(first, first + size))), words)
         n_before = code.ir.ctpop(code.ir.and_(bits, _INT64(2**first - 1)))
         address = code.ir.bitcast(code.ir.gep(target, [n_before]), words.as_pointer())
-        code.ir.store(code.call("x86.avx2.permd", words, vector, order), address, align=1)
+        code.ir.store(code.call("x86.avx2.permd", words, part, order), address, align=1)
 
 
 def _orders(code: Code, size: int) -> Any:
-    """For each mask of `size` lanes, a register's 8 words with those of the chosen lanes first."""
-    words, lane_of_word = ir.VectorType(_INT32, 8), np.arange(8) * size // 8
-    is_left_out = ~np.arange(2**size)[:, None] >> lane_of_word & 1
+    """For each mask of `size` elements, a register's 8 words with those of the chosen elements first."""
+    words, element_of_word = ir.VectorType(_INT32, 8), np.arange(8) * size // 8
+    is_left_out = ~np.arange(2**size)[:, None] >> element_of_word & 1
     table = ir.ArrayType(words, 2**size)(
         [words(order) for order in is_left_out.argsort(kind="stable").tolist()]
     )
     return code.context.insert_unique_const(code.ir.module, f"orders_of_{size}", table)
 
 
-def _write_one_by_one(code: Code, target: Any, lanes: Any, chosen: Any) -> None:
-    """Write every lane, but move on only after a chosen one. It beats LLVM's stand-in for a compress."""
+def _write_one_by_one(code: Code, target: Any, vector: Any, chosen: Any) -> None:
+    """Write every element, but move on only after a chosen one. It beats LLVM's stand-in for a compress."""
     bits = code.bits(chosen)
-    for lane in range(WIDTH):
-        code.ir.store(code.ir.extract_element(lanes, _INT32(lane)), target)
-        target = code.ir.gep(target, [code.ir.and_(code.ir.lshr(bits, _INT64(lane)), _INT64(1))])
+    for element in range(WIDTH):
+        code.ir.store(code.ir.extract_element(vector, _INT32(element)), target)
+        target = code.ir.gep(target, [code.ir.and_(code.ir.lshr(bits, _INT64(element)), _INT64(1))])
 
 
 @_operation
 def where(mask: Any, if_set: Any, if_clear: Any) -> Emitter:
-    """Choose lane by lane."""
+    """Choose element by element."""
     dtype = _dtype(if_set, if_clear)
-    return LanesType(dtype), lambda code: code.ir.select(
-        code.values[0], *(code.lanes(i, dtype) for i in (1, 2))
+    return VectorType(dtype), lambda code: code.ir.select(
+        code.values[0], *(code.vector(i, dtype) for i in (1, 2))
     )
 
 
 @_operation
-def as_floats(lanes: Any) -> Emitter:
-    return LanesType(types.float64), lambda code: code.ir.sitofp(code.values[0], code.result)
+def as_floats(vector: Any) -> Emitter:
+    return VectorType(types.float64), lambda code: code.ir.sitofp(code.values[0], code.result)
 
 
 @_operation
-def as_integers(lanes: Any) -> Emitter:
+def as_integers(vector: Any) -> Emitter:
     """The nearest int32s."""
 
     def emit(code: Code) -> Any:
-        [vector] = code.values
-        return code.ir.fptosi(code.call(f"rint.{_name(vector)}", vector.type, vector), code.result)
+        [floats] = code.values
+        return code.ir.fptosi(code.call(f"rint.{_name(floats)}", floats.type, floats), code.result)
 
-    return LanesType(types.int32), emit
+    return VectorType(types.int32), emit
 
 
 @_operation
 def count(mask: Any) -> Emitter:
-    """How many lanes are set."""
+    """How many elements are set."""
     return types.int64, lambda code: code.ir.ctpop(code.bits(code.values[0]))
 
 
 @_operation
-def first_of(lanes: Any, mask: Any) -> Emitter:
-    """The value in the first lane that is set. There must be one."""
+def first_of(vector: Any, mask: Any) -> Emitter:
+    """The value in the first element that is set. There must be one."""
 
     def emit(code: Code) -> Any:
-        lane = code.ir.cttz(code.bits(code.values[1]), ir.IntType(1)(1))
-        return code.widen(code.ir.extract_element(code.values[0], lane), lanes.dtype)
+        element = code.ir.cttz(code.bits(code.values[1]), ir.IntType(1)(1))
+        return code.widen(code.ir.extract_element(code.values[0], element), vector.dtype)
 
-    return _widest(lanes.dtype), emit
+    return _widest(vector.dtype), emit
 
 
-def _fold(lanes: Any, combine: Callable[[Code, Any, Any], Any]) -> Emitter:
+def _fold(vector: Any, combine: Callable[[Code, Any, Any], Any]) -> Emitter:
     # Halving fixes the order of a sum, which LLVM's own reductions leave open.
     def emit(code: Code) -> Any:
-        [vector] = code.values
-        while half := vector.type.count // 2:
-            halves = (code.shuffle(vector, list(range(first, first + half))) for first in (0, half))
-            vector = combine(code, *halves)
-        return code.widen(code.ir.extract_element(vector, _INT32(0)), lanes.dtype)
+        [folded] = code.values
+        while half := folded.type.count // 2:
+            halves = (code.shuffle(folded, list(range(first, first + half))) for first in (0, half))
+            folded = combine(code, *halves)
+        return code.widen(code.ir.extract_element(folded, _INT32(0)), vector.dtype)
 
-    return _widest(lanes.dtype), emit
-
-
-@_operation
-def total(lanes: Any) -> Emitter:
-    add = "fadd" if lanes.dtype == types.float64 else "add"
-    return _fold(lanes, lambda code, left, right: getattr(code.ir, add)(left, right))
+    return _widest(vector.dtype), emit
 
 
 @_operation
-def least(lanes: Any) -> Emitter:
+def total(vector: Any) -> Emitter:
+    add = "fadd" if vector.dtype == types.float64 else "add"
+    return _fold(vector, lambda code, left, right: getattr(code.ir, add)(left, right))
+
+
+@_operation
+def least(vector: Any) -> Emitter:
     return _fold(
-        lanes, lambda code, left, right: code.ir.select(_compare(code, "<", left, right), left, right)
+        vector, lambda code, left, right: code.ir.select(_compare(code, "<", left, right), left, right)
     )
 
 
 @_operation
-def greatest(lanes: Any) -> Emitter:
+def greatest(vector: Any) -> Emitter:
     return _fold(
-        lanes, lambda code, left, right: code.ir.select(_compare(code, ">", left, right), left, right)
+        vector, lambda code, left, right: code.ir.select(_compare(code, ">", left, right), left, right)
     )
 
 
 @_operation
 def gather(array: Any, first: Any, indexes: Any, stride: Any, like: Any) -> Emitter:
-    """In each lane, a value of the type of `like`, from `index * stride` bytes after `array[first]`."""
+    """In each element, a value of the type of `like`, from `index * stride` bytes after `array[first]`."""
 
     # Plain loads, which measured faster than the processor's gather instruction.
     def emit(code: Code) -> Any:
         base, stride = code.address(ir.IntType(8)), code.scalar(3)
         vector = ir.Constant(code.result, None)
-        for lane, index in enumerate(code.indexes(2)):
+        for element, index in enumerate(code.indexes(2)):
             cell = code.ir.gep(base, [code.ir.mul(index, stride)])
             value = code.ir.load(code.ir.bitcast(cell, code.result.element.as_pointer()), align=1)
-            vector = code.ir.insert_element(vector, value, _INT32(lane))
+            vector = code.ir.insert_element(vector, value, _INT32(element))
         return vector
 
-    return LanesType(types.unliteral(like)), emit
+    return VectorType(types.unliteral(like)), emit
 
 
 @_operation
 def add_at(array: Any, first: Any, indexes: Any, amount: Any) -> Emitter:
-    """Add `amount` to `array[first + index]`, for each lane's index."""
+    """Add `amount` to `array[first + index]`, for each element's index."""
 
     # All the addresses are known before the first store, so no load has to wait for one, as in a loop.
     def emit(code: Code) -> None:
@@ -368,23 +368,23 @@ def add_at(array: Any, first: Any, indexes: Any, amount: Any) -> Emitter:
 
 
 @_operation
-def as_singles(lanes: Any) -> Emitter:
+def as_singles(vector: Any) -> Emitter:
     """float64s rounded to float32s."""
-    return LanesType(types.float32), lambda code: code.ir.fptrunc(code.values[0], code.result)
+    return VectorType(types.float32), lambda code: code.ir.fptrunc(code.values[0], code.result)
 
 
 @_operation
-def from_bits(lanes: Any) -> Emitter:
+def from_bits(vector: Any) -> Emitter:
     """The floats that have the same bits as these integers."""
-    return LanesType(
-        types.float32 if lanes.dtype == types.int32 else types.float64
+    return VectorType(
+        types.float32 if vector.dtype == types.int32 else types.float64
     ), lambda code: code.ir.bitcast(code.values[0], code.result)
 
 
 @_operation
-def low_halves(lanes: Any) -> Emitter:
+def low_halves(vector: Any) -> Emitter:
     """int64s cut to int32s."""
-    return LanesType(types.int32), lambda code: code.ir.trunc(code.values[0], code.result)
+    return VectorType(types.int32), lambda code: code.ir.trunc(code.values[0], code.result)
 
 
 @_operation
@@ -436,22 +436,22 @@ def prefetch(array: Any, at: Any) -> Emitter:
     )
 
 
-@step
-def inside(at: int, stop: int) -> Lanes:
-    """Which lanes of a load from `at` lie before `stop`."""
+@inline
+def inside(at: int, stop: int) -> Vector:
+    """Which elements of a load from `at` lie before `stop`."""
     return positions() < stop - at
 
 
-@step
-def lower(left: Lanes, right: Lanes) -> Lanes:
+@inline
+def lower(left: Vector, right: Vector) -> Vector:
     return where(left < right, left, right)
 
 
-@step
-def higher(left: Lanes, right: Lanes) -> Lanes:
+@inline
+def higher(left: Vector, right: Vector) -> Vector:
     return where(left > right, left, right)
 
 
-@step
+@inline
 def add_to(array: Any, at: int, amount: float) -> None:
     poke(array, at, peek(array, at) + amount)

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels.chance import State
-from engine.kernels.compiler import step
-from engine.kernels.cuts import (
+from engine.kernels.grow.orderings import NO_KEY, draw_feature, order_rows, preload_coming_feature
+from engine.kernels.grow.screening import Screening, is_settled
+from engine.kernels.grow.thresholds import (
     MOST_ROWS_TRIED,
     NO_CUT,
     Cut,
@@ -20,16 +20,10 @@ from engine.kernels.cuts import (
     sides_of,
     try_candidates,
 )
-from engine.kernels.lanes import (
-    count,
-    greatest,
-    peek,
-    poke,
-    repeat,
-)
-from engine.kernels.orderings import NO_KEY, draw_feature, order_rows, preload_coming_feature
-from engine.kernels.scouting import Report, is_settled
-from engine.kernels.workspace import Node, Plan, Ranked, Workspace
+from engine.kernels.grow.workspace import Node, Plan, Ranked, Workspace
+from engine.kernels.jit import inline
+from engine.kernels.rng import State
+from engine.kernels.simd import count, greatest, peek, poke, repeat
 
 
 class Split(NamedTuple):
@@ -40,9 +34,9 @@ class Split(NamedTuple):
     feature: int
 
 
-@step
+@inline
 def best_split(
-    node: Node, last_row: int, report: Report, state: State, table: Ranked, plan: Plan, work: Workspace
+    node: Node, last_row: int, screening: Screening, state: State, table: Ranked, plan: Plan, work: Workspace
 ) -> tuple[State, Split]:
     """The best split on `max_features` drawn features, or on the first after them that is not constant."""
     leaders, ordering, last_attempt, in_keys = no_leaders(), Ordering(0, 0, NO_KEY), -1, -1
@@ -50,10 +44,10 @@ def best_split(
         # Every feature that parts two rows does so equally well.
         if last_attempt >= 0 and (n_drawn >= plan.max_features or node.size == 2):
             break
-        if n_drawn >= report.n_drawn:
+        if n_drawn >= screening.n_drawn:
             state = draw_feature(state, n_drawn, work.feature_order)
             preload_coming_feature(node, n_drawn, state, table, plan, work)
-        elif is_settled(report, node, n_drawn, greatest(leaders.gains), work.promises):
+        elif is_settled(screening, node, n_drawn, greatest(leaders.gains), work.estimated_gains):
             break
         feature = peek(work.feature_order, n_drawn)
         if peek(work.constant_until, feature) >= last_row:
@@ -77,7 +71,7 @@ def best_split(
     return state, Split(cut, ordering, attempt >> 1)
 
 
-@step
+@inline
 def _try(
     node: Node, ordering: Ordering, attempt: int, leaders: Leaders, table: Ranked, plan: Plan, work: Workspace
 ) -> Leaders:
@@ -91,7 +85,7 @@ def _try(
     return challenge(leaders, repeat(cut.gain), repeat(np.int32(cut.key)), attempt)
 
 
-@step
+@inline
 def _refine(node: Node, ordering: Ordering, cut: Cut, plan: Plan, work: Workspace) -> Cut:
     """Search exactly through the buckets on either side of a cut, where a sharp threshold would lie."""
     sides, width = sides_of(node, ordering, cut.key, work.search.keys), bucket_width(node, ordering)

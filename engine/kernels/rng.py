@@ -4,25 +4,25 @@ from typing import TypeAlias
 
 import numpy as np
 
-from engine.kernels.compiler import step
+from engine.kernels.jit import inline
 
 State: TypeAlias = np.uint64
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 
 
-@step
+@inline
 def _scramble(bits: State) -> State:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
 
 
-@step
+@inline
 def start_stream(seed: int, index: int) -> State:
     return _scramble(_scramble(np.uint64(seed) + _INCREMENT) + np.uint64(index))
 
 
-@step
+@inline
 def draw_below(state: State, bound: int) -> tuple[State, int]:
     """The next state, and a number from 0 to `bound` - 1."""
     state += _INCREMENT

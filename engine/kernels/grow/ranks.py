@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.kernels.compiler import kernel, step
-from engine.kernels.lanes import peek, poke
-from engine.kernels.sorting import bit_length
-from engine.kernels.trees import Floats, Int32s, Int64s
+from engine.arrays import Floats, Int32s, Int64s
+from engine.kernels.bits import bit_length
+from engine.kernels.jit import inline, kernel
+from engine.kernels.simd import peek, poke
 
 SLOT_BITS = 14
 MOST_HASHED = 2 ** (SLOT_BITS - 2)  # a quarter full, so that probes are short
@@ -36,7 +36,7 @@ def number_distinct(bits: Int64s, most: int, slots: Int32s, distinct: Int64s, nu
     return n_distinct
 
 
-@step
+@inline
 def _row_mask(n_rows: int) -> int:
     return (1 << bit_length(n_rows - 1)) - 1
 

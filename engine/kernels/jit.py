@@ -17,7 +17,7 @@ _FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrappe
 
 def _cache_folder() -> Path:
     # Numba notices a change only in a kernel's own file, so each version of the package gets its own folder.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("weald"))
     return root / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
 
@@ -35,7 +35,7 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = usual
 
 
-def step(function: Function) -> Function:
+def inline(function: Function) -> Function:
     """Compile a part of a kernel into its callers, so that it costs no call. Python cannot call it."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function))
 

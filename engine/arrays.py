@@ -1,0 +1,26 @@
+"""The types of array that pass between the engine's parts."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Singles: TypeAlias = NDArray[np.float32]
+Int32s: TypeAlias = NDArray[np.int32]
+Int64s: TypeAlias = NDArray[np.int64]
+Bytes: TypeAlias = NDArray[np.uint8]
+Flags: TypeAlias = NDArray[np.bool_]
+Indexes: TypeAlias = NDArray[np.intp]
+Records: TypeAlias = NDArray[Any]
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+def for_kernels(matrix: NDArray[Any]) -> Floats:
+    """The one layout that kernels are compiled for: float64, by row, aligned and writeable."""
+    return (
+        matrix
+        if matrix.flags.carray and matrix.dtype is _FLOAT64
+        else np.array(matrix, np.float64, order="C")
+    )

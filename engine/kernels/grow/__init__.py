@@ -1,0 +1,1 @@
+"""Grow trees from a table of ranks."""

@@ -1,0 +1,1 @@
+"""Find rows' leaves, and add up what they hold."""
