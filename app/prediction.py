@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from app.service import Service
 from engine import Model
-from engine.columns import Encoded
+from engine.data import Encoded
 from engine.options import PredictOptions
 from engine.results import Answer
 

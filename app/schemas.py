@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, SkipValidation, model_validator
 from app.store.catalogue import NAME, Version
 from app.store.jobs import Job
 from app.store.registry import Stored
-from engine.columns import ReadOptions
+from engine.data import ReadOptions
 from engine.options import Algorithm, CompareOptions, Label, Options, PredictOptions, Task, TrainOptions
 from engine.results import Explanation, OutOfBag, Summary, optional
 

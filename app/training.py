@@ -9,7 +9,7 @@ from app.service import Service
 from app.store.catalogue import OnAdd
 from app.store.registry import Stored
 from app.submissions import Submission
-from engine.columns import Dataset, Table, prepare
+from engine.data import Dataset, Encoder, Table, prepare
 from engine.errors import WealdError
 from engine.limits import Limits
 from engine.options import TrainOptions
@@ -57,7 +57,9 @@ def _pruning_set(submission: Submission[TrainFields], data: Dataset) -> Dataset 
         raise RequestError("Send the pruning set once: as 'validation_rows', or as the part 'validation'.")
     try:
         table = _pruning_table(submission)
-        return None if table is None else data.schema.encode_labelled(table, fields.validation_labels)
+        return (
+            None if table is None else Encoder(data.schema).encode_labelled(table, fields.validation_labels)
+        )
     except WealdError as error:
         raise type(error)(f"In the pruning set: {error}", error.places) from None
 

@@ -4,7 +4,7 @@ from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
 import engine
 from benchmarks.measuring import markdown
-from engine.columns import Table, prepare
+from engine.data import Table, prepare
 from engine.options import CompareOptions
 
 if __name__ == "__main__":

@@ -114,7 +114,10 @@ def intervals(_: Path) -> str:
         shuffled, n_test = frame.sample(fraction=1, shuffle=True, seed=0), len(frame) // 5
         model, test = engine.train(shuffled[n_test:], target=target), shuffled[:n_test]
         asked = PredictOptions(quantiles=[0.05, 0.25, 0.75, 0.95])
-        found, truths = model.answer(model.schema.matrix_of(test), asked).quantiles.T, test[target].to_numpy()
+        found, truths = (
+            model.answer(model.encoder.matrix_of(test), asked).quantiles.T,
+            test[target].to_numpy(),
+        )
         rows.append(
             [name, *(f"{np.mean((found[at] <= truths) & (truths <= found[-1 - at])):.1%}" for at in (0, 1))]
         )

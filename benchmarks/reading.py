@@ -10,7 +10,7 @@ import polars as pl
 
 from app.tables import TableLimits, read_body
 from benchmarks.measuring import best_seconds, figure, in_new_process, markdown, peak_bytes
-from engine.columns import Dataset, ReadOptions, prepare
+from engine.data import Dataset, ReadOptions, prepare
 from engine.options import ColumnOptions
 
 

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
 from engine.arrays import Floats
-from engine.columns import Dataset
+from engine.data import Dataset
 from engine.options import Task
 from engine.weights import row_weights
 

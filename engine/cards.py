@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats
-from engine.columns import Column, Dataset
+from engine.data import Column, Dataset
 from engine.options import TrainOptions
 from engine.results import ColumnSummary, OutOfBag, Summary
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
-from engine.columns import Dataset
+from engine.data import Dataset
 from engine.errors import DataError
 from engine.folds import deal_folds, hold_out
 from engine.metrics import score

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Floats, Int64s
 from engine.blocks import map_blocks
-from engine.columns import Schema
+from engine.data import Schema
 from engine.errors import LimitError
 from engine.kernels.predict.shap import PATH_ELEMENT, Path, Quadrature, add_shapley_values
 from engine.kernels.simd import WIDTH

@@ -13,7 +13,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
-from engine.columns import Schema
+from engine.data import Schema
 from engine.errors import ModelFileError
 from engine.forest import Forest
 from engine.limits import Limits, check_limit

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from engine.columns import Dataset
+from engine.data import Dataset
 from engine.growing import Batch, Grower, Grown, check_memory, grow_batches, join_batches
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.predict.compact_nodes import Predictor

@@ -11,7 +11,7 @@ from engine import voting
 from engine.arrays import Floats, Singles, for_kernels
 from engine.blocks import map_blocks
 from engine.calibration import Calibration, quantiles
-from engine.columns import Schema
+from engine.data import Schema
 from engine.errors import OptionError
 from engine.explaining import explain
 from engine.kernels.predict.aggregate import LEADERS, N_MOMENTS, NUMBERS, SHARES, VARIANCE, aggregate_votes

@@ -5,8 +5,8 @@ from collections.abc import Container
 import numpy as np
 
 from engine.arrays import Floats
-from engine.columns import Column, Feature
-from engine.columns.names import describe_absence
+from engine.data import Column, Feature
+from engine.data.tables.names import describe_absence
 from engine.errors import OptionError
 from engine.forest import Forest
 from engine.model import Model

@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats, for_kernels
 from engine.blocks import map_blocks
 from engine.cards import summarise
-from engine.columns import Dataset, Schema
+from engine.data import Dataset, Schema
 from engine.errors import DataError
 from engine.kernels.loess import Curve, evaluate_curve
 from engine.kernels.simd import WIDTH

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arrays import Floats, Int64s
-from engine.columns import Target
+from engine.data import Target
 from engine.options import Label
 from engine.results import ClassMetrics, Metrics
 

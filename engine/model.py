@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
-from engine.columns import Dataset, Schema
+from engine.data import Dataset, Encoder, Schema
 from engine.errors import OptionError
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.metrics import score
@@ -23,19 +23,19 @@ class Model(ABC):
     def __init__(self, schema: Schema, summary: Summary) -> None:
         self.schema, self.summary = schema, summary
         self.classes = schema.target.classes
-        self._matrix_of = schema.matrix_of  # looked up once, as pydantic is slow at it
+        self.encoder = Encoder(schema)
         self.sample: Sample | None = None
 
     def predict(self, features: Any, threads: int | None = None) -> NDArray[Any]:
         """Labels or numbers, for a 2-D numpy array or a polars DataFrame."""
-        outcomes, _ = self.average(self._matrix_of(features), threads)
+        outcomes, _ = self.average(self.encoder.matrix_of(features), threads)
         return outcomes if self.classes is None else self.labels[outcomes]
 
     def predict_proba(self, features: Any, threads: int | None = None) -> Floats:
         """Rows x `classes`."""
         if self.classes is None:
             raise OptionError("A regression has no probabilities.")
-        return self.average(self._matrix_of(features), threads)[1]
+        return self.average(self.encoder.matrix_of(features), threads)[1]
 
     def answer(
         self,

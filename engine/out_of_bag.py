@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Records, for_kernels
 from engine.blocks import map_blocks
-from engine.columns import Target
+from engine.data import Target
 from engine.kernels.predict import out_of_bag as kernels
 from engine.kernels.predict.aggregate import N_MOMENTS
 from engine.kernels.predict.compact_nodes import Predictor

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Floats
 from engine.calibration import LEVELS, Calibration
-from engine.columns import Schema
+from engine.data import Schema
 from engine.errors import ModelFileError
 from engine.forest import Forest, TrainingStats
 from engine.growing import with_spare_words

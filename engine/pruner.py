@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from engine import pruning
 from engine.arrays import Floats, for_kernels
-from engine.columns import Dataset
+from engine.data import Dataset
 from engine.errors import OptionError
 from engine.folds import deal_folds, hold_out
 from engine.growing import Batch, Grower, with_spare_words

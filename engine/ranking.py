@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Int32s, Records, for_kernels
-from engine.columns import Dataset
+from engine.data import Dataset
 from engine.kernels.grow import ranks as kernels
 from engine.kernels.grow.workspace import FEATURE, Ranked
 from engine.kernels.simd import CACHE_LINE

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Bytes, Floats
-from engine.columns import Dataset
+from engine.data import Dataset
 
 MOST_ROWS = 2_000
 _LEAST_ROWS, _MOST_CELLS = 200, 2**19  # a wide table keeps fewer rows, so that training does not slow

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from engine import out_of_bag
 from engine.calibration import calibrate
 from engine.cards import summarise
-from engine.columns import Dataset, Table, prepare
+from engine.data import Dataset, Encoder, Table, prepare
 from engine.errors import OptionError
 from engine.fitting import Fitted, grow_forest, score_forest
 from engine.forest import Forest, TrainingStats
@@ -59,7 +59,7 @@ def train(
     data = prepare(Table.of(features), checked, target=target, labels=labels)
     validation = None
     if validation_rows is not None:
-        validation = data.schema.encode_labelled(Table.of(validation_rows), validation_labels)
+        validation = Encoder(data.schema).encode_labelled(Table.of(validation_rows), validation_labels)
     return fit(data, checked, validation, Run(threads=threads))
 
 

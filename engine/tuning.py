@@ -6,7 +6,7 @@ defaults stay unless their out-of-bag error is clearly the higher.
 
 import numpy as np
 
-from engine.columns import Dataset
+from engine.data import Dataset
 from engine.fitting import Fitted, grow_forest, score_forest
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.options import TrainOptions

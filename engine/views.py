@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.columns import Feature
-from engine.columns.categories import written
+from engine.data import Feature
+from engine.data.parse.categories import written
 from engine.errors import OptionError
 from engine.forest import Forest
 from engine.kernels.tree import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, Trees

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats, Int64s
-from engine.columns.categories import written
-from engine.columns.description import label_order
+from engine.data.parse.categories import written
+from engine.data.schema import label_order
 from engine.errors import OptionError
 from engine.kernels.predict.aggregate import settle_votes
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit

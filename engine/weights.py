@@ -3,8 +3,8 @@
 import numpy as np
 
 from engine.arrays import Floats
-from engine.columns import Dataset
-from engine.columns.categories import written
+from engine.data import Dataset
+from engine.data.parse.categories import written
 from engine.errors import OptionError
 from engine.options import TrainOptions
 

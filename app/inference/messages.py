@@ -13,7 +13,7 @@ from app.inference.schemas import Datatype, InferenceRequest, ModelMetadata, Out
 from app.inference.tensors import read_tensors, to_binary
 from app.store.registry import Stored
 from app.submissions import decompressed, read_document
-from engine.columns import Encoded, Schema
+from engine.data import Encoded, Encoder, Schema
 from engine.results import Answer
 
 _JSON_LENGTH = "inference-header-content-length"
@@ -28,17 +28,18 @@ def read_inference(incoming: Incoming, body: bytes) -> tuple[InferenceRequest, m
     return request, memoryview(body)[length:]
 
 
-def encode_inputs(schema: Schema, request: InferenceRequest, binary: memoryview) -> Encoded:
+def encode_inputs(encoder: Encoder, request: InferenceRequest, binary: memoryview) -> Encoded:
+    schema = encoder.schema
     tensors = read_tensors(request.inputs, binary)
     if len(tensors) == 1:
         [(name, tensor)] = tensors.items()
         if tensor.ndim == 2 and tensor.shape[1] > 1:
-            return _encode_matrix(schema, tensor)
+            return _encode_matrix(encoder, tensor)
         if all(name != column.name for column in schema.columns):
             return _encode_matrix(
-                schema, tensor.reshape(-1, 1) if len(schema.columns) == 1 else np.atleast_2d(tensor)
+                encoder, tensor.reshape(-1, 1) if len(schema.columns) == 1 else np.atleast_2d(tensor)
             )
-    return schema.encode_rows(_rows_of_columns(tensors), list(tensors))
+    return encoder.encode_rows(_rows_of_columns(tensors), list(tensors))
 
 
 def inference_response(stored: Stored, request: InferenceRequest, answer: Answer) -> Response:
@@ -81,11 +82,13 @@ def _json_length(header: str, body_length: int) -> int:
     return int(header)
 
 
-def _encode_matrix(schema: Schema, matrix: np.ndarray) -> Encoded:
-    are_few_with_codes = matrix.size <= _FEW_CELLS and any(column.categories for column in schema.columns)
+def _encode_matrix(encoder: Encoder, matrix: np.ndarray) -> Encoded:
+    are_few_with_codes = matrix.size <= _FEW_CELLS and any(
+        column.categories for column in encoder.schema.columns
+    )
     if matrix.dtype == object or are_few_with_codes:
-        return schema.encode_rows(matrix.tolist())
-    return schema.encode_array(matrix)
+        return encoder.encode_rows(matrix.tolist())
+    return encoder.encode_array(matrix)
 
 
 def _rows_of_columns(tensors: dict[str, np.ndarray]) -> list[list[Any]]:

@@ -4,9 +4,9 @@ from pydantic import BaseModel, Field
 
 from app.incoming import Incoming
 from app.submissions import read_submission
-from engine.columns import ReadOptions, Table
-from engine.columns.categories import written
-from engine.columns.rows import rows_to_learn_from
+from engine.data import ReadOptions, Table
+from engine.data.parse.categories import written
+from engine.data.rows import rows_to_learn_from
 from engine.errors import DataError
 
 _ROWS_SHOWN, _LONGEST_CELL = 5, 100

@@ -101,7 +101,7 @@ async def infer(incoming: CurrentRequest) -> Response:
     service, body = incoming.service, await incoming.body()
     stored = await _named_model(incoming)
     request, binary = await open_body(read_inference, incoming, body)
-    encode = partial(encode_inputs, stored.model.schema, request, binary)
+    encode = partial(encode_inputs, stored.model.encoder, request, binary)
     question = Question(stored.model, _OPTIONS, encode, partial(inference_response, stored, request))
     return await prediction.predict(service, question, is_small_json(incoming, body))
 

@@ -81,7 +81,7 @@ def _evaluate(model: engine.Model, incoming: Incoming, body: bytes) -> Metrics:
     submission = read_submission(incoming, body, EvaluateFields)
     table = submission.upload.table(submission.fields, [column.name for column in model.schema.columns])
     return model.evaluate(
-        model.schema.encode_labelled(table, submission.fields.labels), incoming.service.settings
+        model.encoder.encode_labelled(table, submission.fields.labels), incoming.service.settings
     )
 
 

@@ -37,7 +37,7 @@ async def predict(incoming: CurrentRequest) -> Response:
         write = partial(csv_answer, version.id, fields.quantiles)
     else:
         write = partial(json_answer, version.id)
-    question = Question(model, fields, partial(submission.upload.encode, model.schema, fields), write)
+    question = Question(model, fields, partial(submission.upload.encode, model.encoder, fields), write)
     return await prediction.predict(service, question, is_small_json(incoming, body))
 
 

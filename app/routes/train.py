@@ -15,7 +15,7 @@ from app.schemas import Card, CompareFields, TrainFields
 from app.store.jobs import Job
 from app.submissions import read_submission
 from app.training import Training, labelled_data
-from engine.columns import Dataset
+from engine.data import Dataset
 from engine.results import Comparison
 
 router = APIRouter(tags=["Train"])

@@ -9,7 +9,7 @@ import polars as pl
 from app.tables.arrow_size import check_arrow_file, check_arrow_stream
 from app.tables.limits import TableLimits, check_bytes, check_shape
 from app.tables.parquet_size import check_parquet
-from engine.columns import ReadOptions, Table
+from engine.data import ReadOptions, Table
 from engine.errors import DataError, WealdError
 
 _DAMAGE = (

@@ -5,7 +5,7 @@ import io
 import zlib
 
 from app.tables.limits import TableLimits, check_bytes
-from engine.columns.wording import quote
+from engine.data.wording import quote
 from engine.errors import DataError
 
 _CHUNK_BYTES = 2**20

@@ -22,9 +22,9 @@ from app.tables.scanning import Counts, IrregularQuotesError, count_cells
 from app.tables.sheets import sheet_table, told_header
 from app.tables.text import to_utf8
 from engine.arrays import Flags, Indexes
-from engine.columns import ReadOptions, Table
-from engine.columns.names import PADDING
-from engine.columns.table import Sheet
+from engine.data import ReadOptions, Table
+from engine.data.tables.names import PADDING
+from engine.data.tables.table import Sheet
 from engine.errors import DataError
 
 _SPARE_COLUMNS = 16  # past the header, read to tell stray delimiters from stray cells

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from statistics import median_low
 
-from engine.columns.names import fold, numbered_names, tidy
+from engine.data.tables.names import fold, numbered_names, tidy
 
 ROWS_SEARCHED = 100
 

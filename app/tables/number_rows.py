@@ -1,4 +1,4 @@
-"""A lane for a batch of rows that hold nothing but numbers, which simdjson reads straight into an array.
+"""A fast path for a batch of rows that hold nothing but numbers, which simdjson reads straight into an array.
 
 It decides nothing: whatever it does not recognise it declines, and the general reader takes over.
 """

@@ -1,4 +1,4 @@
-"""The fast lane for a short, clean CSV to predict, where polars' calls would cost more than the cells.
+"""The fast path for a short, clean CSV to predict, where polars' calls would cost more than the cells.
 
 It decides nothing, and declines whatever the general reader might see differently.
 """
@@ -7,8 +7,8 @@ from typing import Any
 
 from app.tables.limits import TableLimits
 from app.tables.number_rows import read_number_lines
-from engine.columns import Encoded, ReadOptions, Schema
-from engine.columns.rows import are_surely_data
+from engine.data import Encoded, Encoder, ReadOptions
+from engine.data.rows import are_surely_data
 
 # Polars has a cost for each column, which a few thousand rows make up for.
 _MOST_BYTES, _MOST_LINES = 2**23, 2_000
@@ -16,7 +16,7 @@ _PLAIN = bytes(set(range(32, 127)) - set(b'";|')) + b"\n"  # printable ASCII, le
 
 
 def encode_plain_text(
-    body: bytes, schema: Schema, options: ReadOptions, limits: TableLimits
+    body: bytes, encoder: Encoder, options: ReadOptions, limits: TableLimits
 ) -> Encoded | None:
     told = options.encoding, options.delimiter, options.decimal, options.header_row
     if len(body) > min(_MOST_BYTES, limits.max_cells) or told != (None,) * len(told):
@@ -26,14 +26,14 @@ def encode_plain_text(
         return None
     header, _, lines = text.rstrip(b"\n").partition(b"\n")
     names = header.decode().split(",")
-    if len(names) < 2 or "" in names or names != list(map(str.strip, names)) or schema.decimal == ",":
+    if len(names) < 2 or "" in names or names != list(map(str.strip, names)) or encoder.schema.decimal == ",":
         return None
-    if schema.takes_numbers(names, options):
+    if encoder.takes_numbers(names, options):
         array = read_number_lines(lines)
         if array is not None and array.shape[1] == len(names):
-            return schema.encode_array(array)
+            return encoder.encode_array(array)
     rows = _split_rows(lines)
-    return None if rows is None else schema.encode_text(rows, names, options)
+    return None if rows is None else encoder.encode_text(rows, names, options)
 
 
 def _split_rows(text: bytes) -> list[Any] | None:

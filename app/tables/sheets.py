@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from app.tables.header import Row, header_names
-from engine.columns import ReadOptions, Table
-from engine.columns.table import Sheet
+from engine.data import ReadOptions, Table
+from engine.data.tables.table import Sheet
 from engine.errors import OptionError
 
 

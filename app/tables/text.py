@@ -4,7 +4,7 @@ import codecs
 
 import chardet
 
-from engine.columns.wording import quote
+from engine.data.wording import quote
 from engine.errors import DataError, OptionError
 
 _DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")

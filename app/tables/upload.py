@@ -15,7 +15,7 @@ from app.tables.number_rows import read_number_rows
 from app.tables.plain_text import encode_plain_text
 from app.tables.text import to_utf8
 from app.tables.workbook import read_workbook
-from engine.columns import Encoded, ReadOptions, Schema, Table
+from engine.data import Encoded, Encoder, ReadOptions, Table
 from engine.errors import DataError
 
 Reader = Callable[[bytes, ReadOptions, Sequence[str], TableLimits], Table]
@@ -50,14 +50,14 @@ class Upload:
         """`wanted` are names that mark the header row: the target, or a model's columns."""
         return self._reader(self._body, options, wanted, self._limits)
 
-    def encode(self, schema: Schema, options: ReadOptions) -> Encoded:
+    def encode(self, encoder: Encoder, options: ReadOptions) -> Encoded:
         """The rows as a model's matrix, by the quickest way that this format has."""
-        quick = encode_plain_text(self._body, schema, options, self._limits)
-        return quick or schema.encode(self.table(options, schema.names))
+        quick = encode_plain_text(self._body, encoder, options, self._limits)
+        return quick or encoder.encode(self.table(options, encoder.schema.names))
 
 
 class JsonUpload(Upload):
-    """`rows` may still be bytes, which a model's fast lane decodes straight into its matrix."""
+    """`rows` may still be bytes, which a model's fast path decodes straight into its matrix."""
 
     def __init__(self, fields: dict[str, Any], rows: Any, limits: TableLimits) -> None:
         self.columns = fields.pop("columns", None)
@@ -74,12 +74,12 @@ class JsonUpload(Upload):
         check_shape(table.n_rows, len(table.names), self._limits)
         return table
 
-    def encode(self, schema: Schema, options: ReadOptions) -> Encoded:
+    def encode(self, encoder: Encoder, options: ReadOptions) -> Encoded:
         if type(self._rows) is msgspec.Raw and (
-            encoded := schema.encode_json(self._rows, self.columns, options)
+            encoded := encoder.encode_json(self._rows, self.columns, options)
         ):
             return encoded
-        return schema.encode_rows(self._require_rows(), self.columns, options)
+        return encoder.encode_rows(self._require_rows(), self.columns, options)
 
     def _require_rows(self) -> Any:
         if self.rows is None:
@@ -99,11 +99,11 @@ class NumberUpload(JsonUpload):
         self._find_rows()
         return super().rows
 
-    def encode(self, schema: Schema, options: ReadOptions) -> Encoded:
-        if schema.takes_numbers(self.columns, options) and self._array.shape[1] == len(schema.names):
-            return schema.encode_array(self._array)
+    def encode(self, encoder: Encoder, options: ReadOptions) -> Encoded:
+        if encoder.takes_numbers(self.columns, options) and self._array.shape[1] == len(encoder.schema.names):
+            return encoder.encode_array(self._array)
         self._find_rows()
-        return super().encode(schema, options)
+        return super().encode(encoder, options)
 
     def _find_rows(self) -> None:
         if self._rows is None:

@@ -12,12 +12,12 @@ from app.tables.header import ROWS_SEARCHED, Row, count_names, find_header, note
 from app.tables.limits import TableLimits
 from app.tables.sheets import sheet_table, told_header
 from app.tables.workbook_size import check_workbook
-from engine.columns import ReadOptions, Table
-from engine.columns.categories import written
-from engine.columns.cells import EXACT_IN_FLOAT
-from engine.columns.names import fold, match_names
-from engine.columns.table import Sheet
-from engine.columns.wording import quote, some
+from engine.data import ReadOptions, Table
+from engine.data.parse.categories import written
+from engine.data.tables.cells import EXACT_IN_FLOAT
+from engine.data.tables.names import fold, match_names
+from engine.data.tables.table import Sheet
+from engine.data.wording import quote, some
 from engine.errors import DataError, OptionError
 
 Grid = list[list[Any]]

@@ -1,4 +1,4 @@
-"""The lane for batches of numbers gives what the general reader gives, or leaves the body to it."""
+"""The fast path for batches of numbers gives what the general reader gives, or leaves the body to it."""
 
 import json
 
@@ -33,7 +33,7 @@ def body(model, last_row="[1, 2]", field='"explain": false'):
     return f'{{"model": "{model}", "rows": {json.dumps(ROWS)[:-1]}, {last_row}], {field}}}'.encode()
 
 
-def test_the_lane_reads_every_number_exactly():
+def test_the_fast_path_reads_every_number_exactly():
     pytest.importorskip("simdjson")
     fields, array = read_number_rows(body("m"))
 
@@ -43,18 +43,18 @@ def test_the_lane_reads_every_number_exactly():
 
 
 @pytest.mark.parametrize("categorical", [[], ["x0"]])
-def test_the_lane_changes_no_answer_and_no_refusal(client, monkeypatch, categorical):
+def test_the_fast_path_changes_no_answer_and_no_refusal(client, monkeypatch, categorical):
     table = RANDOM.integers(0, 4, (50, 3)).tolist()
     client.post("/train", json={"name": "m", "rows": table, "target": "x2", "categorical": categorical})
     bodies = [body("m", row) for row in LAST_ROWS] + [body("m", field=field) for field in FIELDS]
 
-    with_lane = [client.post("/predict", content=content).json() for content in bodies]
+    with_fast_path = [client.post("/predict", content=content).json() for content in bodies]
     monkeypatch.setattr(upload, "read_number_rows", lambda _: None)
-    assert with_lane == [client.post("/predict", content=content).json() for content in bodies]
-    assert len(with_lane[0]["predictions"]) == 401
+    assert with_fast_path == [client.post("/predict", content=content).json() for content in bodies]
+    assert len(with_fast_path[0]["predictions"]) == 401
 
 
-def test_the_csv_lanes_change_no_answer_and_no_refusal(client, monkeypatch):
+def test_the_csv_fast_paths_change_no_answer_and_no_refusal(client, monkeypatch):
     client.post("/train", json={"name": "m", "rows": RANDOM.normal(size=(50, 3)).tolist(), "target": "x2"})
     lines = "".join(f"{first!r},{second!r}\n" for first, second in ROWS)
     endings = [
@@ -74,8 +74,8 @@ def test_the_csv_lanes_change_no_answer_and_no_refusal(client, monkeypatch):
     bodies = [f"x0,x1\n{lines}{ending}\n" for ending in endings]
     bodies += [f"{header}\n{lines}" for header in ("x1,x0", "x0,x1,x2", "X0,x1")]
 
-    with_lanes = [client.post("/predict?model=m", content=content).json() for content in bodies]
+    with_fast_paths = [client.post("/predict?model=m", content=content).json() for content in bodies]
     monkeypatch.setattr(upload, "encode_plain_text", lambda *_: None)
 
-    assert with_lanes == [client.post("/predict?model=m", content=content).json() for content in bodies]
-    assert len(with_lanes[0]["predictions"]) == len(ROWS) + 1
+    assert with_fast_paths == [client.post("/predict?model=m", content=content).json() for content in bodies]
+    assert len(with_fast_paths[0]["predictions"]) == len(ROWS) + 1

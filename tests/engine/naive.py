@@ -146,5 +146,5 @@ def loess(xs, ys, point, span, degree):
 
 def ask(model, features, **options):
     """The model's full answer, as the service would get it."""
-    matrix = model.schema.matrix_of(features)
+    matrix = model.encoder.matrix_of(features)
     return model.answer(matrix, engine.options.PredictOptions(**options))

@@ -6,7 +6,7 @@ import pytest
 from distributed import LocalCluster
 
 import engine
-from engine.columns import Table, prepare
+from engine.data import Table, prepare
 from engine.errors import CancelledError
 from engine.options import TrainOptions
 from tests.engine import naive

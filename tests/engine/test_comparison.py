@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 import engine
-from engine.columns import Table, prepare
+from engine.data import Table, prepare
 from engine.errors import DataError
 from engine.options import CompareOptions
 from tests.engine import naive

@@ -65,7 +65,7 @@ def forge(content, random):
 
 def test_a_forged_file_is_refused_or_answers_soundly(trained):
     (model, rows), random, n_refused = trained, np.random.default_rng(0), 0
-    content, matrix = engine.dump_model(model), model.schema.matrix_of(rows)
+    content, matrix = engine.dump_model(model), model.encoder.matrix_of(rows)
     for _ in range(250):
         try:
             forged = engine.load_model(forge(content, random))

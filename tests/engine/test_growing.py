@@ -5,7 +5,7 @@ from sklearn.datasets import make_classification, make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import engine
-from engine.columns import Table, prepare
+from engine.data import Table, prepare
 from engine.errors import CancelledError, LimitError, OptionError
 from engine.kernels.tree import BIT_SET, LIST_SET
 from engine.limits import Limits

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import engine
-from engine.columns import Table
+from engine.data import Table
 from engine.errors import DataError, WealdError
 from tests.engine import naive
 
@@ -70,7 +70,7 @@ def test_a_missing_value_that_training_never_saw_goes_to_the_larger_side(grow, y
 
 def test_an_unseen_category_goes_to_the_larger_side_with_a_warning(grow):
     model = grow(["red", "red", "red", "blue"], ["a", "a", "a", "b"])
-    [warning] = model.schema.encode_rows([{"x": "green"}]).warnings
+    [warning] = model.encoder.encode_rows([{"x": "green"}]).warnings
 
     assert model.predict(table(["green"])).tolist() == ["a"]
     assert "'x'" in warning
@@ -154,13 +154,13 @@ def test_many_classes_keep_leaves_small():
 
 def test_a_number_is_the_same_however_it_is_written(grow):
     model = grow([1, 2, 3, 4], ["a", "a", "b", "a"])
-    encoded = [model.schema.encode(Table.from_rows([{"x": x}])) for x in (3, 3.0, "3")]
+    encoded = [model.encoder.encode(Table.from_rows([{"x": x}])) for x in (3, 3.0, "3")]
 
     assert [model.answer(matrix).predictions for matrix, _ in encoded] == [["b"]] * 3
 
 
 def test_a_misspelt_key_is_named_with_its_row(grow):
     with pytest.raises(DataError) as caught:
-        grow([1, 2], ["a", "b"]).schema.encode_rows([{"x": 1}, {"xx": 2}])
+        grow([1, 2], ["a", "b"]).encoder.encode_rows([{"x": 1}, {"xx": 2}])
 
     assert [(place.column, place.row) for place in caught.value.places] == [("x", 2)]

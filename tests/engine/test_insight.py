@@ -7,7 +7,7 @@ from sklearn import metrics
 from sklearn.datasets import make_friedman1
 
 import engine
-from engine.columns import Table
+from engine.data import Table
 from engine.errors import LimitError, OptionError
 from engine.limits import Limits
 from engine.options import PredictOptions
@@ -130,7 +130,7 @@ def test_evaluation_agrees_with_scikit_learns_metrics(n_classes):
     model = engine.train(frame[:300], labels[:300], min_samples_leaf=20, **options)
     rows, truths = frame[300:], labels[300:]
     found, outcomes = (
-        model.evaluate(model.schema.encode_labelled(Table.of(rows), truths)),
+        model.evaluate(model.encoder.encode_labelled(Table.of(rows), truths)),
         model.predict(rows),
     )
 

@@ -1,7 +1,7 @@
 import pytest
 
 from app.tables import TableLimits, read_body
-from engine.columns import ReadOptions, prepare
+from engine.data import Encoder, ReadOptions, prepare
 from engine.options import ColumnOptions
 
 
@@ -26,4 +26,4 @@ def learn(read):
 
 @pytest.fixture(scope="session")
 def encode():
-    return lambda schema, body, **told: upload(body).encode(schema, ReadOptions(**told))
+    return lambda schema, body, **told: upload(body).encode(Encoder(schema), ReadOptions(**told))

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.tables import scanning, write_csv
+from engine.data import Encoder
 from engine.errors import WealdError
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -69,12 +70,14 @@ PLAIN_ROWS = st.tuples(
     st.lists(PLAIN_ROWS, min_size=1, max_size=6),
     st.lists(st.tuples(st.integers(-1, 0), st.integers(0, 2), ODD_CELLS), max_size=3),
 )
-def test_the_lane_for_plain_csv_agrees_with_the_general_reader(learn, read, encode, rows, slips):
+def test_the_fast_path_for_plain_csv_agrees_with_the_general_reader(learn, read, encode, rows, slips):
     schema = learn("kind,x,y\nred,1.5,a\nblue,9,b\n").schema
     for row, column, cell in slips:
         rows[row][column] = cell
     body = "extra,kind,x\n" + "\n".join(map(",".join, rows))
-    assert outcome(lambda: encode(schema, body)) == outcome(lambda: schema.encode(read(body, schema.names)))
+    assert outcome(lambda: encode(schema, body)) == outcome(
+        lambda: Encoder(schema).encode(read(body, schema.names))
+    )
 
 
 def refusal_or_sound_dataset(learn, body):

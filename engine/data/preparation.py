@@ -9,21 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
-from engine.columns.description import Column, Target
-from engine.columns.inference import Learnt, Told, learn_column, ranged_column
-from engine.columns.labelled import GivenLabels, drop_unlabelled, given_labels, require_rows
-from engine.columns.marks import learn_mark
-from engine.columns.names import describe_absence, match_names
-from engine.columns.numbers import refuse_infinities
-from engine.columns.options import Mark
-from engine.columns.ranges import column_ranges
-from engine.columns.rows import rows_to_learn_from
-from engine.columns.schema import Dataset, Schema
-from engine.columns.style import Style
-from engine.columns.table import Table
-from engine.columns.targets import learn_labels, read_weights
-from engine.columns.threads import map_columns
-from engine.columns.wording import quote, shorten, some
+from engine.data.column_threads import map_columns
+from engine.data.dataset import Dataset
+from engine.data.infer import Learnt, Told, learn_column, ranged_column
+from engine.data.labelled import GivenLabels, drop_unlabelled, given_labels, require_rows
+from engine.data.parse.decimal_mark import learn_mark
+from engine.data.parse.numbers import refuse_infinities
+from engine.data.parse.style import Style
+from engine.data.ranges import column_ranges
+from engine.data.rows import rows_to_learn_from
+from engine.data.schema import Column, Schema, Target
+from engine.data.tables.names import describe_absence, match_names
+from engine.data.tables.read_options import Mark
+from engine.data.tables.table import Table
+from engine.data.targets import learn_labels, read_weights
+from engine.data.wording import quote, shorten, some
 from engine.errors import DataError, OptionError, Place
 from engine.limits import Limits, check_limit
 from engine.options import ColumnOptions

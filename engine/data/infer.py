@@ -8,9 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from engine.arrays import Floats
-from engine.columns.categories import learn_categories
-from engine.columns.cells import Cells
-from engine.columns.dates import (
+from engine.data.parse.categories import learn_categories
+from engine.data.parse.dates import (
     DAY,
     EPOCH,
     Order,
@@ -20,11 +19,12 @@ from engine.columns.dates import (
     require_dates,
     require_times,
 )
-from engine.columns.description import Column, ColumnType
-from engine.columns.names import fold
-from engine.columns.numbers import holds_codes, read_numbers, require_numbers
-from engine.columns.style import Parsed, Style
-from engine.columns.wording import quote
+from engine.data.parse.numbers import holds_codes, read_numbers, require_numbers
+from engine.data.parse.style import Parsed, Style
+from engine.data.schema import Column, ColumnType
+from engine.data.tables.cells import Cells
+from engine.data.tables.names import fold
+from engine.data.wording import quote
 
 Told = Literal["categorical", "numeric"] | None
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from engine.columns.wording import quote, some
+from engine.data.wording import quote, some
 from engine.errors import DataError
 
 # Spaces, and what prints as nothing: NUL, DOS's end of file, the zero-width space and a byte-order mark.

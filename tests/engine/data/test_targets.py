@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.columns import Table, prepare
+from engine.data import Encoder, Table, prepare
 from engine.errors import DataError, LimitError, OptionError
 from engine.options import ColumnOptions
 
@@ -106,8 +106,10 @@ def test_unusable_weights_are_refused(learn, weights):
 
 def test_evaluation_reads_labels_by_the_models_classes(learn):
     schema = learn({"weight": "w"}, x=[1, 2, 3, 4], y=[10, 2, 10, 2], w=[1, 1, 1, 1]).schema
-    dataset = schema.encode_labelled(Table.from_rows([[1, "10", 3], [2, 2.0, 4], [3, 7, 5], [4, None, 6]]))
+    dataset = Encoder(schema).encode_labelled(
+        Table.from_rows([[1, "10", 3], [2, 2.0, 4], [3, 7, 5], [4, None, 6]])
+    )
     assert dataset.targets.tolist() == [1, 0, -1]
     assert dataset.weights.tolist() == [3, 4, 5]
     assert "never saw the labels '7'" in dataset.warnings[0]
-    assert schema.encode_labelled(Table.from_rows([[1]]), labels=[2]).targets.tolist() == [0]
+    assert Encoder(schema).encode_labelled(Table.from_rows([[1]]), labels=[2]).targets.tolist() == [0]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from engine.columns.style import Style
+from engine.data.parse.style import Style
 from engine.threads import all_cores, map_in_order
 
 _ROWS_WORTH_THREADS = 20_000

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Floats, Indexes
-from engine.columns.categories import written
-from engine.columns.cells import NO_ROWS, Cells, Factors
-from engine.columns.names import PADDING
-from engine.columns.style import Parsed, Style
-from engine.columns.wording import quote
+from engine.data.parse.categories import written
+from engine.data.parse.style import Parsed, Style
+from engine.data.tables.cells import NO_ROWS, Cells, Factors
+from engine.data.tables.names import PADDING
+from engine.data.wording import quote
 from engine.errors import OptionError
 
 DAY = 86_400

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.arrays import Floats
-from engine.columns.categories import (
+from engine.data.infer import is_mistyped_numbers
+from engine.data.parse.categories import (
     MISSING,
     category_key,
     distinct_cells,
@@ -13,13 +14,12 @@ from engine.columns.categories import (
     numbers_if_unchanged,
     written,
 )
-from engine.columns.cells import Cells
-from engine.columns.description import Target, label_order
-from engine.columns.inference import is_mistyped_numbers
-from engine.columns.names import group_by_fold
-from engine.columns.numbers import holds_codes, read_numbers, require_numbers
-from engine.columns.style import USUAL_MISSING_KEYS, Style
-from engine.columns.wording import quote, some
+from engine.data.parse.numbers import holds_codes, read_numbers, require_numbers
+from engine.data.parse.style import USUAL_MISSING_KEYS, Style
+from engine.data.schema import Target, label_order
+from engine.data.tables.cells import Cells
+from engine.data.tables.names import group_by_fold
+from engine.data.wording import quote, some
 from engine.errors import DataError, LimitError, OptionError
 from engine.limits import Limits, check_limit
 from engine.options import Label, Task

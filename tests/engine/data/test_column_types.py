@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from engine.columns import Table, prepare
+from engine.data import Encoder, Table, prepare
 from engine.errors import DataError, LimitError, OptionError
 from engine.limits import Limits
 from engine.options import ColumnOptions
@@ -89,8 +89,8 @@ def test_json_keeps_na_as_text(learn):
 def test_missing_values_apply_to_typed_numbers_and_are_remembered(learn):
     dataset = learn(read={"missing_values": [-999, "-"]}, x=[1, -999, "-", 4])
     assert_array_equal(dataset.matrix[:, 0], [1, NAN, NAN, 4])
-    assert np.isnan(dataset.schema.encode_rows([{"x": -999.0}]).matrix).all()
-    assert np.isnan(dataset.schema.matrix_of(np.array([[-999.0]]))).all()
+    assert np.isnan(dataset.encoder.encode_rows([{"x": -999.0}]).matrix).all()
+    assert np.isnan(dataset.encoder.matrix_of(np.array([[-999.0]]))).all()
 
 
 @pytest.mark.parametrize(
@@ -219,4 +219,4 @@ def test_too_many_columns_are_refused():
 def test_text_in_json_is_read_with_the_mark_that_json_showed_in_training(learn):
     schema = learn(rate=["1,5", "2"], price=["6.825", "1.200"]).schema
 
-    assert schema.encode_rows([{"rate": "2", "price": "1.200"}]).matrix.tolist() == [[2, 1200]]
+    assert Encoder(schema).encode_rows([{"rate": "2", "price": "1.200"}]).matrix.tolist() == [[2, 1200]]

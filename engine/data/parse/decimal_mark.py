@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from engine.columns.cells import Cells
-from engine.columns.numbers import number_pattern, undress
-from engine.columns.options import Mark
-from engine.columns.wording import quote
+from engine.data.parse.numbers import number_pattern, undress
+from engine.data.tables.cells import Cells
+from engine.data.tables.read_options import Mark
+from engine.data.wording import quote
 from engine.errors import DataError, Place
 
 _SAMPLE_CELLS = 1_000

@@ -1,6 +1,6 @@
 import pytest
 
-from engine.columns import ReadOptions, Table, prepare
+from engine.data import ReadOptions, Table, prepare
 from engine.options import ColumnOptions
 
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from engine.arrays import Floats
-from engine.columns.categories import MISSING, category_key, written
-from engine.columns.dates import DAY, EARLIEST, EPOCH, LATEST, MONTHS, Order, weekdays_and_months
-from engine.columns.options import Mark, Spelling
+from engine.data.parse.categories import MISSING, category_key, written
+from engine.data.parse.dates import DAY, EARLIEST, EPOCH, LATEST, MONTHS, Order, weekdays_and_months
+from engine.data.tables.read_options import Mark, Spelling
 from engine.options import Label, Task
 
 ColumnType = Literal["numeric", "categorical", "date", "datetime", "time"]
@@ -120,7 +120,7 @@ class Target(Stored):
         return self
 
 
-class Description(Stored):
+class Schema(Stored):
     columns: list[Column] = Field(min_length=1)
     target: Target
     layout: list[str]  # every column of the training table, in its order

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Floats
-from engine.columns.cells import NO_ROWS, Cells, Factors, factorize
-from engine.columns.names import PADDING
-from engine.columns.options import Mark
-from engine.columns.style import Parsed, Style
-from engine.columns.wording import quote
+from engine.data.parse.style import Parsed, Style
+from engine.data.tables.cells import NO_ROWS, Cells, Factors, factorize
+from engine.data.tables.names import PADDING
+from engine.data.tables.read_options import Mark
+from engine.data.wording import quote
 
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"

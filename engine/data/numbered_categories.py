@@ -1,4 +1,4 @@
-"""The fast lane for numeric arrays, where the model reads some columns as categories or left some out."""
+"""The fast path for numeric arrays, where the model reads some columns as categories or left some out."""
 
 import math
 from typing import Any
@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
-from engine.columns.categories import MISSING
-from engine.columns.cells import EXACT_IN_FLOAT
-from engine.columns.description import Column, Description
+from engine.data.parse.categories import MISSING
+from engine.data.schema import Column, Schema
+from engine.data.tables.cells import EXACT_IN_FLOAT
 
 _FEW_ROWS = 8  # for which Python's loop beats numpy's calls
 
@@ -30,8 +30,8 @@ class _NumberCodes:
         return np.where((self._numbers[places] == values) | np.isnan(values), self._codes[places], np.nan)
 
 
-class ArrayLane:
-    def __init__(self, trained: Description) -> None:
+class ArrayFastPath:
+    def __init__(self, trained: Schema) -> None:
         places = {name: index for index, name in enumerate(trained.inputs)}
         self.row_shape = (len(places),)
         self._places = np.array([places[name] for name in trained.names])
@@ -40,7 +40,7 @@ class ArrayLane:
         ]
 
     @staticmethod
-    def serves(trained: Description) -> bool:
+    def serves(trained: Schema) -> bool:
         return not trained.missing_values and all(map(_holds_numbers, trained.columns))
 
     def matrix(self, array: NDArray[Any]) -> Floats:

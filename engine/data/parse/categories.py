@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats
-from engine.columns.cells import Cells, Distinct
-from engine.columns.names import fold, tidy
-from engine.columns.numbers import refuse_infinities
-from engine.columns.style import USUAL_MISSING, USUAL_MISSING_KEYS, Style
-from engine.columns.wording import quote, some, some_rows
+from engine.data.parse.numbers import refuse_infinities
+from engine.data.parse.style import USUAL_MISSING, USUAL_MISSING_KEYS, Style
+from engine.data.tables.cells import Cells, Distinct
+from engine.data.tables.names import fold, tidy
+from engine.data.wording import quote, some, some_rows
 from engine.options import Label
 
 MISSING = ""  # the key of the missing category, which sorts first

@@ -1,4 +1,4 @@
-"""The fast lane for JSON rows with exact names, typed numbers, ISO dates and known categories.
+"""The fast path for JSON rows with exact names, typed numbers, ISO dates and known categories.
 
 It decides nothing: whatever it does not recognise it declines, and the general rules take over.
 """
@@ -18,10 +18,10 @@ import numpy as np
 from msgspec.structs import astuple
 
 from engine.arrays import Floats
-from engine.columns.categories import MISSING, category_key, written
-from engine.columns.cells import EXACT_IN_FLOAT
-from engine.columns.dates import EPOCH
-from engine.columns.description import Column, Description
+from engine.data.parse.categories import MISSING, category_key, written
+from engine.data.parse.dates import EPOCH
+from engine.data.schema import Column, Schema
+from engine.data.tables.cells import EXACT_IN_FLOAT
 
 _MOST_LAYOUTS = 8
 _OBJECTS = re.compile(rb"\s*\[\s*\{")
@@ -71,8 +71,8 @@ class _Shape:
         self.pick = pick
 
 
-class Lane:
-    def __init__(self, trained: Description) -> None:
+class FastPath:
+    def __init__(self, trained: Schema) -> None:
         self._trained = trained
         self._codes = [
             (at, _Codes(column) if column.categories else _Seconds())
@@ -90,7 +90,7 @@ class Lane:
         self._named: dict[tuple[str, ...], _Shape | None] = {}
 
     @staticmethod
-    def serves(trained: Description) -> bool:
+    def serves(trained: Schema) -> bool:
         has_times = any(column.type == "time" for column in trained.columns)
         return not (trained.missing_values or trained.date_format or has_times)
 

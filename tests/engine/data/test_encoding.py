@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
-from engine.columns import Schema, Table, prepare
+from engine.data import Encoder, Schema, Table, prepare
 from engine.errors import DataError, WealdError
 from engine.options import TrainOptions
 
@@ -35,17 +35,17 @@ def row(**changes):
 
 @pytest.mark.parametrize("three", [3, 3.0, "3", " 3.0"])
 def test_every_way_to_write_a_number_gives_one_answer(schema, three):
-    assert schema.encode_rows([row(mass=three, size=three)]).matrix.tolist() == [[3, 3, 2, 1]]
+    assert Encoder(schema).encode_rows([row(mass=three, size=three)]).matrix.tolist() == [[3, 3, 2, 1]]
 
 
 @pytest.mark.parametrize(("kind", "code"), [(None, 0), ("", 0), ("007", 1), ("2020-01-01", 2), (" RED", 3)])
 def test_the_stored_schema_decides_what_a_lone_cell_is(schema, kind, code):
-    encoded = schema.encode_rows([row(kind=kind)])
+    encoded = Encoder(schema).encode_rows([row(kind=kind)])
     assert (encoded.matrix[0, 1], encoded.warnings) == (code, [])
 
 
 def test_an_unseen_category_is_named(schema):
-    encoded = schema.encode_rows([row(), row(kind="green")])
+    encoded = Encoder(schema).encode_rows([row(), row(kind="green")])
     assert_array_equal(encoded.matrix[:, 1], [3, NAN])
     assert encoded.warnings == ["Column 'kind' holds 'green' (row 2), which training never saw."]
 
@@ -54,7 +54,10 @@ def test_an_unseen_category_is_named(schema):
     ("mass", "is_far"), [(3.75, True), (3_750_000, True), (2_500, False), (7_000, False)]
 )
 def test_a_number_in_another_unit_is_named(schema, mass, is_far):
-    assert any("'mass'" in warning for warning in schema.encode_rows([row(mass=mass)]).warnings) == is_far
+    assert (
+        any("'mass'" in warning for warning in Encoder(schema).encode_rows([row(mass=mass)]).warnings)
+        == is_far
+    )
 
 
 @pytest.mark.parametrize(
@@ -66,45 +69,48 @@ def test_a_number_in_another_unit_is_named(schema, mass, is_far):
 )
 def test_a_fault_is_refused_with_its_row_and_column(schema, second):
     with pytest.raises(DataError) as caught:
-        schema.encode_rows([row(), second])
+        Encoder(schema).encode_rows([row(), second])
     assert [(place.column, place.row) for place in caught.value.places] == [("mass", 2)]
 
 
 def test_names_match_loosely_and_extra_columns_are_ignored(schema):
     loose = {" MASS": 4000, "Kind": "Red", "size": 1, "ok": True, "extra": {"a": []}}
-    assert_array_equal(schema.encode_rows([loose]).matrix, schema.encode_rows([row()]).matrix)
+    assert_array_equal(
+        Encoder(schema).encode_rows([loose]).matrix, Encoder(schema).encode_rows([row()]).matrix
+    )
 
 
 def test_a_column_never_stands_in_for_one_that_differs_in_case(learn):
     with pytest.raises(DataError, match="no column 'X'"):
-        learn(x=[1, 2], X=[3, 4]).schema.encode_rows([{"x": 1}])
+        learn(x=[1, 2], X=[3, 4]).encoder.encode_rows([{"x": 1}])
 
 
 def test_arrays_keep_a_place_for_a_column_that_was_left_out(schema):
-    assert schema.encode_rows([[9, 4000, "Red", 1, True]]).matrix.tolist() == [[4000, 3, 0, 1]]
+    assert Encoder(schema).encode_rows([[9, 4000, "Red", 1, True]]).matrix.tolist() == [[4000, 3, 0, 1]]
     with pytest.raises(DataError, match="must have 5 values"):
-        schema.encode_rows([[4000, "Red", 1, True]])
+        Encoder(schema).encode_rows([[4000, "Red", 1, True]])
 
 
 def test_a_lone_date_follows_the_order_of_training(learn):
     schema = learn(x=["31/01/2024", "01/03/2024"]).schema
     assert_array_equal(
-        schema.encode_rows([["01/02/2024"]]).matrix, schema.encode_rows([["2024-02-01"]]).matrix
+        Encoder(schema).encode_rows([["01/02/2024"]]).matrix,
+        Encoder(schema).encode_rows([["2024-02-01"]]).matrix,
     )
     with pytest.raises(DataError, match="ambiguous"):
-        schema.encode_rows([["01/02/2024"], ["01/31/2024"]])
+        Encoder(schema).encode_rows([["01/02/2024"], ["01/31/2024"]])
 
 
 def test_a_plain_array_is_its_own_matrix(learn):
     schema, array = learn(a=[1, 2], b=[3, 4]).schema, np.array([[1.0, 3.0], [2.0, NAN]])
-    assert schema.matrix_of(array) is array
-    assert "'b'" in schema.encode_array(np.array([[1, 300]])).warnings[0]
+    assert Encoder(schema).matrix_of(array) is array
+    assert "'b'" in Encoder(schema).encode_array(np.array([[1, 300]])).warnings[0]
     with pytest.raises(DataError, match="'a' must be finite, but row 1"):
-        schema.encode_array(np.array([[np.inf, 3]]))
+        Encoder(schema).encode_array(np.array([[np.inf, 3]]))
 
 
 def test_a_schema_survives_json_and_copying(schema):
-    schema.encode_rows([row()])
+    Encoder(schema).encode_rows([row()])
     assert Schema.model_validate_json(schema.model_dump_json()) == schema == copy.deepcopy(schema)
 
 
@@ -143,9 +149,11 @@ def test_an_inconsistent_schema_is_refused(schema, path, value):
 def test_quick_ways_for_arrays_and_frames_agree_with_the_general_rules(learn, n_rows):
     schema = learn({"categorical": ["k"]}, id=[1, 2, 3, 4], x=[1, 2, 3, 4], k=[10, 2, 0.5, None]).schema
     array = np.array([[0, 1, k] for k in (10, 2, 0.5, NAN, 3, 99)] * (n_rows // 6))
-    expected = schema.encode(Table.of(array)).matrix
-    assert_array_equal(schema.matrix_of(array), expected)
-    assert_array_equal(schema.matrix_of(pl.DataFrame(array[:3], schema=["id", "x", "k"])), expected[:3])
+    expected = Encoder(schema).encode(Table.of(array)).matrix
+    assert_array_equal(Encoder(schema).matrix_of(array), expected)
+    assert_array_equal(
+        Encoder(schema).matrix_of(pl.DataFrame(array[:3], schema=["id", "x", "k"])), expected[:3]
+    )
 
 
 ODD = st.sampled_from(
@@ -164,7 +172,7 @@ USUAL = {
 
 
 @pytest.fixture(scope="module", params=["at", "id"])
-def lane_schema(learn, request):
+def fast_path_schema(learn, request):
     """With and without a date, which adds features."""
     columns = {
         "mass": [3000, 4000, 6000],
@@ -194,16 +202,16 @@ def outcome(encode):
     slips=st.dictionaries(st.sampled_from([*USUAL, "Mass"]), ODD, max_size=1),
     columns=st.none() | st.just("objects") | st.permutations(list(USUAL)),
 )
-def test_the_fast_lane_agrees_with_the_general_rules(lane_schema, rows, slips, columns):
-    schema = lane_schema
+def test_the_fast_path_agrees_with_the_general_rules(fast_path_schema, rows, slips, columns):
+    schema = fast_path_schema
     rows[-1] |= slips
     if columns == "objects":
         columns = None
     else:
         rows = [[row[name] for name in columns or USUAL] for row in rows]
-    expected = outcome(lambda: schema.encode(Table.from_rows(rows, columns)))
-    assert outcome(lambda: schema.encode_rows(rows, columns)) == expected
-    from_bytes = schema.encode_json(json.dumps(rows).encode(), columns)
+    expected = outcome(lambda: Encoder(schema).encode(Table.from_rows(rows, columns)))
+    assert outcome(lambda: Encoder(schema).encode_rows(rows, columns)) == expected
+    from_bytes = Encoder(schema).encode_json(json.dumps(rows).encode(), columns)
     assert slips if from_bytes is None else outcome(lambda: from_bytes) == expected
 
 

@@ -8,9 +8,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
-from engine.columns.cells import Cells
-from engine.columns.table import Table
-from engine.columns.wording import some_rows
+from engine.data.tables.cells import Cells
+from engine.data.tables.table import Table
+from engine.data.wording import some_rows
 from engine.errors import DataError
 
 GivenLabels = Sequence[Any] | NDArray[Any] | pl.Series

@@ -12,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from engine.arrays import Indexes
-from engine.columns.wording import quote
+from engine.data.wording import quote
 from engine.errors import MAX_PLACES, DataError, Place
 
 NO_ROWS: Indexes = np.empty(0, np.intp)

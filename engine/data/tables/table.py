@@ -10,10 +10,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from engine.arrays import Indexes
-from engine.columns.cells import NO_ROWS, Cells
-from engine.columns.names import distinct_names, numbered_names
-from engine.columns.options import DEFAULT_READ_OPTIONS, ReadOptions
-from engine.columns.records import Arrays, Objects, are_objects, width_of_arrays
+from engine.data.tables.cells import NO_ROWS, Cells
+from engine.data.tables.json_rows import Arrays, Objects, are_objects, width_of_arrays
+from engine.data.tables.names import distinct_names, numbered_names
+from engine.data.tables.read_options import DEFAULT_READ_OPTIONS, ReadOptions
 from engine.errors import DataError
 
 

@@ -9,9 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from engine.arrays import Floats, Indexes
-from engine.columns.cells import NO_ROWS
-from engine.columns.names import PADDING, fold
-from engine.columns.options import Mark
+from engine.data.tables.cells import NO_ROWS
+from engine.data.tables.names import PADDING, fold
+from engine.data.tables.read_options import Mark
 
 # Among text these may be meant, so the case must fit too: "Na" is sodium.
 USUAL_MISSING = frozenset(("NA", "N/A", "n/a", "null", "NULL", "NaN", "nan", "?", "#N/A", "\\N", "<NA>"))

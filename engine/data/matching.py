@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats
-from engine.columns.categories import read_categories
-from engine.columns.cells import Cells
-from engine.columns.dates import read_dates, read_times, require_dates, require_times
-from engine.columns.description import Column, Description
-from engine.columns.marks import choose_mark
-from engine.columns.names import describe_absence, match_names
-from engine.columns.numbers import read_numbers, require_numbers
-from engine.columns.style import Style
-from engine.columns.table import Table
-from engine.columns.threads import map_columns
-from engine.columns.wording import quote, some
+from engine.data.column_threads import map_columns
+from engine.data.parse.categories import read_categories
+from engine.data.parse.dates import read_dates, read_times, require_dates, require_times
+from engine.data.parse.decimal_mark import choose_mark
+from engine.data.parse.numbers import read_numbers, require_numbers
+from engine.data.parse.style import Style
+from engine.data.schema import Column, Schema
+from engine.data.tables.cells import Cells
+from engine.data.tables.names import describe_absence, match_names
+from engine.data.tables.table import Table
+from engine.data.wording import quote, some
 from engine.errors import MAX_PLACES, DataError, Place
 
 _BLOCK_CELLS = 100_000
@@ -56,7 +56,7 @@ def find_columns(table: Table, wanted: Sequence[str], layout: Sequence[str]) -> 
     return indexes
 
 
-def style_of(table: Table, trained: Description, numeric: Sequence[int]) -> Style:
+def style_of(table: Table, trained: Schema, numeric: Sequence[int]) -> Style:
     options = table.options
     mark = options.decimal or choose_mark(
         [table.cells(index) for index in numeric],
@@ -73,11 +73,11 @@ def style_of(table: Table, trained: Description, numeric: Sequence[int]) -> Styl
     )
 
 
-def numeric_among(trained: Description, indexes: Sequence[int]) -> list[int]:
+def numeric_among(trained: Schema, indexes: Sequence[int]) -> list[int]:
     return [index for index, column in zip(indexes, trained.columns, strict=True) if column.type == "numeric"]
 
 
-def encode_columns(table: Table, trained: Description, indexes: Sequence[int], style: Style) -> Floats:
+def encode_columns(table: Table, trained: Schema, indexes: Sequence[int], style: Style) -> Floats:
     def encode(at: int, style: Style) -> list[Floats]:
         column = trained.columns[at]
         return column.expand(_read_column(table.cells(indexes[at]), column, style))

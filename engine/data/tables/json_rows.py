@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from engine.arrays import Floats, Indexes
-from engine.columns.cells import EXACT_IN_FLOAT, NO_ROWS
-from engine.columns.names import group_by_fold, nearest
-from engine.columns.wording import quote
+from engine.data.tables.cells import EXACT_IN_FLOAT, NO_ROWS
+from engine.data.tables.names import group_by_fold, nearest
+from engine.data.wording import quote
 from engine.errors import DataError, Place
 
 _MOST_SUSPECTS = 20

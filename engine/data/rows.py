@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats, Indexes
-from engine.columns.cells import NO_ROWS, Cells
-from engine.columns.names import fold
-from engine.columns.numbers import read_numbers
-from engine.columns.style import MISSING_AMONG_NUMBERS, Style
-from engine.columns.table import Sheet, Table
-from engine.columns.wording import quote, some_rows
+from engine.data.parse.numbers import read_numbers
+from engine.data.parse.style import MISSING_AMONG_NUMBERS, Style
+from engine.data.tables.cells import NO_ROWS, Cells
+from engine.data.tables.names import fold
+from engine.data.tables.table import Sheet, Table
+from engine.data.wording import quote, some_rows
 from engine.errors import MAX_PLACES, DataError, Place
 
 _NUMBER = re.compile(r"[-+(\u2212$€£ ]*[.,]?\d[-+\d.,' e)%$€£]*")

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats, Indexes
-from engine.columns.cells import Cells
-from engine.columns.description import Feature
-from engine.columns.numbers import refuse_infinities
-from engine.columns.wording import quote, some_rows
+from engine.data.parse.numbers import refuse_infinities
+from engine.data.schema import Feature
+from engine.data.tables.cells import Cells
+from engine.data.wording import quote, some_rows
 
 _LARGEST = sys.float_info.max
 _MOST_WARNINGS = 10

@@ -1,0 +1,1 @@
+"""The rules that read cells as numbers, dates and categories."""

@@ -1,0 +1,1 @@
+"""A table as it arrives, before its cells have a meaning."""
