@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel
 from starlette.responses import Response
 
-from app.tables import write_csv
+from engine.readers import write_csv
 from engine.results import Answer
 
 _MAX_HEADER = 3_500  # proxies refuse answers with much more

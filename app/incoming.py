@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
 from app.service import Service
-from app.tables import BodyTooLargeError
+from engine.errors import BodyTooLargeError
 
 T = TypeVar("T")
 

@@ -13,8 +13,7 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from app import errors
-from app.tables import BodyTooLargeError
-from engine.errors import MAX_PLACES, CancelledError, ClusterError, Place, WealdError
+from engine.errors import MAX_PLACES, BodyTooLargeError, CancelledError, ClusterError, Place, WealdError
 from engine.results import optional
 
 PROBLEM_JSON = "application/problem+json"

@@ -8,7 +8,6 @@ from pydantic import Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.memory import usable_memory
-from app.tables import TableLimits
 from engine.limits import Limits
 
 # Set by the worst case, JSON with very short rows, where every row and cell becomes a Python object.
@@ -17,7 +16,7 @@ _MEMORY_PER_CELL = 400
 _MEMORY_PER_REGISTRY_BYTE = 6
 
 
-class Settings(BaseSettings, Limits, TableLimits):
+class Settings(BaseSettings, Limits):
     model_config = SettingsConfigDict(env_prefix="WEALD_", env_ignore_empty=True)
 
     host: str = Field(default="127.0.0.1", description="The address to listen on.")

@@ -12,7 +12,8 @@ from app.errors import RequestError
 from app.fields import F, from_text, merge, validate
 from app.forms import Part, is_multipart, read_parts
 from app.incoming import Incoming
-from app.tables import TableLimits, Upload, decompress, parse_json, read_body
+from engine.limits import Limits
+from engine.readers import Upload, decompress, parse_json, read_body
 
 _TABLE_PARTS = ("file", "validation")
 _SMALL_BYTES = 2**14
@@ -38,7 +39,7 @@ def read_submission(incoming: Incoming, body: bytes, schema: type[F]) -> Submiss
     return Submission(_fields(incoming, schema, upload.fields, []), upload)
 
 
-def read_document(schema: type[F], text: bytes, limits: TableLimits) -> F:
+def read_document(schema: type[F], text: bytes, limits: Limits) -> F:
     """JSON without a table, whatever its Content-Type says."""
     return validate(schema, parse_json(text, limits))
 

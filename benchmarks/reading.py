@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from app.tables import TableLimits, read_body
 from benchmarks.measuring import best_seconds, figure, in_new_process, markdown, peak_bytes
 from engine.data import Dataset, ReadOptions, prepare
+from engine.limits import Limits
 from engine.options import ColumnOptions
+from engine.readers import read_body
 
 
 def mixed_table(n_rows: int) -> pl.DataFrame:
@@ -33,7 +34,7 @@ def mixed_table(n_rows: int) -> pl.DataFrame:
 
 
 def to_matrix(body: bytes) -> Dataset:
-    upload = read_body(body, content_type="text/csv", filename=None, limits=TableLimits())
+    upload = read_body(body, content_type="text/csv", filename=None, limits=Limits())
     return prepare(upload.table(ReadOptions(), ["label"]), ColumnOptions(), target="label")
 
 

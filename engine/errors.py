@@ -34,6 +34,10 @@ class LimitError(WealdError, ValueError):
     """The job is past a stated limit, which the message names."""
 
 
+class BodyTooLargeError(LimitError):
+    """The body is past `max_body_bytes`, as sent or once unpacked."""
+
+
 class ModelFileError(WealdError, ValueError):
     """The bytes are not a whole, sound model file."""
 

@@ -6,6 +6,11 @@ from engine.errors import LimitError
 
 
 class Limits(BaseModel):
+    max_body_bytes: int = Field(
+        default=512 * 2**20, ge=1, description="A body, also after gzip and inside xlsx, Parquet and Arrow."
+    )
+    max_cells: int = Field(default=100_000_000, ge=1, description="Rows times columns in one table.")
+    max_json_depth: int = Field(default=32, ge=4, le=128, description="Nesting of JSON's arrays and objects.")
     max_columns: int = Field(default=20_000, ge=1, le=65_535, description="Columns in a table.")
     max_classes: int = Field(default=1_000, ge=2, description="Classes in a target.")
     max_trees: int = Field(default=5_000, ge=1, description="Trees or curves in a model.")

@@ -7,15 +7,15 @@ from tempfile import TemporaryDirectory
 import msgspec
 
 import engine
-from app.tables import TableLimits
 from benchmarks import datasets
 from benchmarks.measuring import command_line, figure, markdown, timed
 from benchmarks.processes import Server, weald
 from benchmarks.serving.contenders import as_parquet, frame_of
+from engine.limits import Limits
 
 
 def _seconds_over_http(server: Server, fields: dict[str, object], body: bytes) -> str:
-    if len(body) > TableLimits().max_body_bytes:
+    if len(body) > Limits().max_body_bytes:
         return "past `max_body_bytes`"
     seconds, reply = timed(partial(server.http.post, "/train", params=fields, content=body))
     server.http.delete(reply.raise_for_status().headers["location"]).raise_for_status()

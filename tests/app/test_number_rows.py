@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from app.tables import upload
-from app.tables.number_rows import read_number_lines, read_number_rows
+from engine.readers import upload
+from engine.readers.number_rows import read_number_lines, read_number_rows
 
 RANDOM = np.random.default_rng(0)
 ROWS = (RANDOM.normal(size=(400, 2)) * 10.0 ** RANDOM.integers(-300, 300, (400, 1))).tolist()

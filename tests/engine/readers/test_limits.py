@@ -6,10 +6,11 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from app.tables import BodyTooLargeError, TableLimits, decompress, parse_json, read_body
-from engine.errors import DataError, LimitError
+from engine.errors import BodyTooLargeError, DataError, LimitError
+from engine.limits import Limits
+from engine.readers import decompress, parse_json, read_body
 
-SMALL = TableLimits(max_body_bytes=100_000, max_cells=50_000)
+SMALL = Limits(max_body_bytes=100_000, max_cells=50_000)
 LONG_TEXT = "x" * 30_000
 
 

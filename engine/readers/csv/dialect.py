@@ -8,9 +8,9 @@ from itertools import islice
 
 import clevercsv
 
-from app.tables.header import ROWS_SEARCHED, Row, count_names, extent
 from engine.data.tables.names import fold
 from engine.errors import DataError
+from engine.readers.header import ROWS_SEARCHED, Row, count_names, extent
 
 NO_DELIMITER = "\x1f"  # for a file of one column: a character that text does not hold
 

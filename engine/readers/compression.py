@@ -4,14 +4,15 @@ import gzip
 import io
 import zlib
 
-from app.tables.limits import TableLimits, check_bytes
 from engine.data.wording import quote
 from engine.errors import DataError
+from engine.limits import Limits
+from engine.readers.guards.sizes import check_bytes
 
 _CHUNK_BYTES = 2**20
 
 
-def decompress(body: bytes, content_encoding: str | None, limits: TableLimits) -> bytes:
+def decompress(body: bytes, content_encoding: str | None, limits: Limits) -> bytes:
     coding = content_encoding.strip().lower() if content_encoding else "identity"
     if coding == "identity":
         check_bytes(len(body), limits, "The body")

@@ -7,8 +7,9 @@ import zlib
 
 import polars as pl
 
-from app.tables.limits import TableLimits, check_bytes, check_shape
 from engine.errors import DataError
+from engine.limits import Limits
+from engine.readers.guards.sizes import check_bytes, check_shape
 
 _TAG = r"<(?:\w+:)?"
 _SHEET_DATA = re.compile(rb"<(?:\w+:)?sheetData\b")
@@ -16,7 +17,7 @@ _STRING_END = re.compile(rb"</(?:\w+:)?si\s*>|<(?:\w+:)?si\s*/>")
 _CHUNK_BYTES = 2**20
 
 
-def check_workbook(body: bytes, limits: TableLimits) -> None:
+def check_workbook(body: bytes, limits: Limits) -> None:
     try:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:
             members = archive.infolist()
@@ -43,7 +44,7 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     return content.getvalue()
 
 
-def _check_sheet(xml: str, string_lengths: list[int], limits: TableLimits) -> None:
+def _check_sheet(xml: str, string_lengths: list[int], limits: Limits) -> None:
     sheet = pl.Series([xml])
     check_shape(*_measure_grid(sheet), limits)
     # The parser copies a shared string into every cell that refers to it.

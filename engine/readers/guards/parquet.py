@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from app.tables.limits import TableLimits, check_bytes, check_cells, check_shape
+from engine.limits import Limits
+from engine.readers.guards.sizes import check_bytes, check_cells, check_shape
 
 # Field numbers, from the format's parquet.thrift.
 _FILE_ROWS, _FILE_GROUPS = 3, 4
@@ -17,7 +18,7 @@ _PAGE_VALUES = 1
 _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(1, 13)
 
 
-def check_parquet(body: bytes, limits: TableLimits) -> None:
+def check_parquet(body: bytes, limits: Limits) -> None:
     footer = _Thrift(body, len(body) - 8 - int.from_bytes(body[-8:-4], "little")).struct()
     groups = footer[_FILE_GROUPS]
     n_rows = max(_size(footer[_FILE_ROWS]), sum(_size(group[_GROUP_ROWS]) for group in groups))

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from app.tables.arrow_size import check_arrow_file, check_arrow_stream
-from app.tables.limits import TableLimits, check_bytes, check_shape
-from app.tables.parquet_size import check_parquet
 from engine.data import ReadOptions, Table
 from engine.errors import DataError, WealdError
+from engine.limits import Limits
+from engine.readers.guards.arrow import check_arrow_file, check_arrow_stream
+from engine.readers.guards.parquet import check_parquet
+from engine.readers.guards.sizes import check_bytes, check_shape
 
 _DAMAGE = (
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError),
@@ -18,24 +19,24 @@ _DAMAGE = (
 )
 
 
-def read_parquet(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
+def read_parquet(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
     return Table.of(_read("Parquet", check_parquet, pl.read_parquet, body, limits), options)
 
 
-def read_arrow_file(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
+def read_arrow_file(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
     return Table.of(_read("Arrow", check_arrow_file, pl.read_ipc, body, limits), options)
 
 
-def read_arrow_stream(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
+def read_arrow_stream(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
     return Table.of(_read("Arrow", check_arrow_stream, pl.read_ipc_stream, body, limits), options)
 
 
 def _read(
     kind: str,
-    check: Callable[[bytes, TableLimits], None],
+    check: Callable[[bytes, Limits], None],
     parse: Callable[[io.BytesIO], pl.DataFrame],
     body: bytes,
-    limits: TableLimits,
+    limits: Limits,
 ) -> pl.DataFrame:
     try:
         check(body, limits)

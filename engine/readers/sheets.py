@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from app.tables.header import Row, header_names
 from engine.data import ReadOptions, Table
 from engine.data.tables.table import Sheet
 from engine.errors import OptionError
+from engine.readers.header import Row, header_names
 
 
 def told_header(options: ReadOptions, n_rows: int) -> int | None:

@@ -8,7 +8,13 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from app.tables.dialect import (
+from engine.arrays import Flags, Indexes
+from engine.data import ReadOptions, Table
+from engine.data.tables.names import PADDING
+from engine.data.tables.table import Sheet
+from engine.errors import DataError
+from engine.limits import Limits
+from engine.readers.csv.dialect import (
     NO_DELIMITER,
     find_delimiter,
     first_rows,
@@ -16,22 +22,17 @@ from app.tables.dialect import (
     requote,
     unify_line_ends,
 )
-from app.tables.header import ROWS_SEARCHED, Row, extent, find_header, note_titles
-from app.tables.limits import TableLimits, check_shape
-from app.tables.scanning import Counts, IrregularQuotesError, count_cells
-from app.tables.sheets import sheet_table, told_header
-from app.tables.text import to_utf8
-from engine.arrays import Flags, Indexes
-from engine.data import ReadOptions, Table
-from engine.data.tables.names import PADDING
-from engine.data.tables.table import Sheet
-from engine.errors import DataError
+from engine.readers.csv.scanning import Counts, IrregularQuotesError, count_cells
+from engine.readers.guards.sizes import check_shape
+from engine.readers.header import ROWS_SEARCHED, Row, extent, find_header, note_titles
+from engine.readers.sheets import sheet_table, told_header
+from engine.readers.text import to_utf8
 
 _SPARE_COLUMNS = 16  # past the header, read to tell stray delimiters from stray cells
 _LONG_LINE = 2**20
 
 
-def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
+def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
     warnings: list[str] = []
     text = unify_line_ends(to_utf8(body, options.encoding, warnings))
     _check_first_lines(text, limits)
@@ -80,14 +81,14 @@ def _read_head(
     return head[:at], ["", *head[at]] if has_row_names else head[at]
 
 
-def _check_first_lines(text: bytes, limits: TableLimits) -> None:
+def _check_first_lines(text: bytes, limits: Limits) -> None:
     """The first rows become Python lists, so a vast one is refused before that."""
     for line in islice(io.BytesIO(text), ROWS_SEARCHED):
         if len(line) > _LONG_LINE:
             check_shape(1, max(map(line.count, b",;\t|")), limits)
 
 
-def _measure(text: bytes, delimiter: str, limits: TableLimits) -> Counts:
+def _measure(text: bytes, delimiter: str, limits: Limits) -> Counts:
     chunks, n_rows, width = [], 0, 0
     for counts in count_cells(text, delimiter):
         chunks.append(counts)

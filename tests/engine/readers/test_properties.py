@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.tables import scanning, write_csv
 from engine.data import Encoder
 from engine.errors import WealdError
+from engine.readers import write_csv
+from engine.readers.csv import scanning
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 DELIMITERS = st.sampled_from(",;\t|")

@@ -4,7 +4,8 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
 
-from app.tables.limits import TableLimits, check_bytes, check_cells, check_shape
+from engine.limits import Limits
+from engine.readers.guards.sizes import check_bytes, check_cells, check_shape
 
 # Field numbers and message kinds, from the format's File.fbs and Message.fbs.
 _FOOTER_DICTIONARIES, _FOOTER_BATCHES = 2, 3
@@ -62,13 +63,13 @@ class _Message(NamedTuple):
     end: int
 
 
-def check_arrow_file(body: bytes, limits: TableLimits) -> None:
+def check_arrow_file(body: bytes, limits: Limits) -> None:
     footer = _Flat.pointed_at(body, len(body) - 10 - _number(body, len(body) - 10, "I"))
     blocks = footer.structs(_FOOTER_DICTIONARIES, "QI4xQ") + footer.structs(_FOOTER_BATCHES, "QI4xQ")
     _check_messages(body, (_message_at(body, offset) for offset, _, _ in blocks), limits)
 
 
-def check_arrow_stream(body: bytes, limits: TableLimits) -> None:
+def check_arrow_stream(body: bytes, limits: Limits) -> None:
     _check_messages(body, _stream(body), limits)
 
 
@@ -89,7 +90,7 @@ def _message_at(body: bytes, at: int) -> _Message:
     return _Message(head, body_start, end)
 
 
-def _check_messages(body: bytes, messages: Iterable[_Message], limits: TableLimits) -> None:
+def _check_messages(body: bytes, messages: Iterable[_Message], limits: Limits) -> None:
     n_bytes = n_cells = 0
     for message in messages:
         kind = message.head.number(_MESSAGE_KIND, "B")

@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 import pydantic_core
 
-from app.tables.limits import TableLimits, check_bytes, check_cells
-from app.tables.text import to_utf8
 from engine.errors import DataError, LimitError, Place
+from engine.limits import Limits
+from engine.readers.guards.sizes import check_bytes, check_cells
+from engine.readers.text import to_utf8
 
 _decode = msgspec.json.Decoder().decode
 _decode_rows = msgspec.json.Decoder(list[tuple[Any, ...] | dict[str, Any]]).decode
@@ -20,7 +21,7 @@ _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np
 _CHUNK_BYTES = 2**20
 
 
-def parse_json(body: bytes, limits: TableLimits) -> Any:
+def parse_json(body: bytes, limits: Limits) -> Any:
     """For a body with no table. A bare NaN becomes null, and an infinity is refused."""
     check_size(body, limits)
     check_depth(body, limits)
@@ -30,7 +31,7 @@ def parse_json(body: bytes, limits: TableLimits) -> Any:
         return only_finite(_parse_leniently(to_utf8(body, None, [])))
 
 
-def parse_cells(text: bytes, limits: TableLimits) -> Any:
+def parse_cells(text: bytes, limits: Limits) -> Any:
     """NaN and infinities stay, so that the rules for cells can name their row and column."""
     check_depth(text, limits)
     try:
@@ -39,7 +40,7 @@ def parse_cells(text: bytes, limits: TableLimits) -> Any:
         return _parse_leniently(text)
 
 
-def parse_rows(text: bytes, limits: TableLimits) -> Any:
+def parse_rows(text: bytes, limits: Limits) -> Any:
     """Like `parse_cells`. Arrays become tuples, which the garbage collector soon leaves alone."""
     check_depth(text, limits)
     try:
@@ -48,7 +49,7 @@ def parse_rows(text: bytes, limits: TableLimits) -> Any:
         return parse_cells(text, limits)
 
 
-def parse_lines(text: bytes, limits: TableLimits) -> list[Any]:
+def parse_lines(text: bytes, limits: Limits) -> list[Any]:
     check_depth(text, limits)
     try:
         return msgspec.json.Decoder().decode_lines(text)
@@ -67,13 +68,13 @@ def only_finite(value: Any) -> Any:
     return None if value != value else value
 
 
-def check_size(text: bytes, limits: TableLimits) -> None:
+def check_size(text: bytes, limits: Limits) -> None:
     check_bytes(len(text), limits, "The body")
     if len(text) > 2 * limits.max_cells:  # a value and its comma take two bytes at least
         check_cells(text.count(b","), limits)
 
 
-def check_depth(text: bytes, limits: TableLimits) -> None:
+def check_depth(text: bytes, limits: Limits) -> None:
     if len(text) < 4_096 and text.count(b"[") + text.count(b"{") <= limits.max_json_depth:
         return
     unescaped = _ESCAPE.sub(b"", text) if b"\\" in text else text

@@ -8,10 +8,6 @@ from typing import Any
 import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from app.tables.header import ROWS_SEARCHED, Row, count_names, find_header, note_titles
-from app.tables.limits import TableLimits
-from app.tables.sheets import sheet_table, told_header
-from app.tables.workbook_size import check_workbook
 from engine.data import ReadOptions, Table
 from engine.data.parse.categories import written
 from engine.data.tables.cells import EXACT_IN_FLOAT
@@ -19,11 +15,15 @@ from engine.data.tables.names import fold, match_names
 from engine.data.tables.table import Sheet
 from engine.data.wording import quote, some
 from engine.errors import DataError, OptionError
+from engine.limits import Limits
+from engine.readers.guards.xlsx import check_workbook
+from engine.readers.header import ROWS_SEARCHED, Row, count_names, find_header, note_titles
+from engine.readers.sheets import sheet_table, told_header
 
 Grid = list[list[Any]]
 
 
-def read_workbook(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: TableLimits) -> Table:
+def read_workbook(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
     check_workbook(body, limits)
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(body)) as book:

@@ -5,19 +5,17 @@ It decides nothing, and declines whatever the general reader might see different
 
 from typing import Any
 
-from app.tables.limits import TableLimits
-from app.tables.number_rows import read_number_lines
 from engine.data import Encoded, Encoder, ReadOptions
 from engine.data.rows import are_surely_data
+from engine.limits import Limits
+from engine.readers.number_rows import read_number_lines
 
 # Polars has a cost for each column, which a few thousand rows make up for.
 _MOST_BYTES, _MOST_LINES = 2**23, 2_000
 _PLAIN = bytes(set(range(32, 127)) - set(b'";|')) + b"\n"  # printable ASCII, less quotes and other delimiters
 
 
-def encode_plain_text(
-    body: bytes, encoder: Encoder, options: ReadOptions, limits: TableLimits
-) -> Encoded | None:
+def encode_plain_text(body: bytes, encoder: Encoder, options: ReadOptions, limits: Limits) -> Encoded | None:
     told = options.encoding, options.delimiter, options.decimal, options.header_row
     if len(body) > min(_MOST_BYTES, limits.max_cells) or told != (None,) * len(told):
         return None

@@ -1,15 +1,16 @@
 import pytest
 
-from app.tables import TableLimits, read_body
 from engine.data import Encoder, ReadOptions, prepare
+from engine.limits import Limits
 from engine.options import ColumnOptions
+from engine.readers import read_body
 
 
 def upload(body, limits=None):
     """As plain curl sends it."""
     body = body.encode() if isinstance(body, str) else body
     form = "application/x-www-form-urlencoded"
-    return read_body(body, content_type=form, filename=None, limits=limits or TableLimits())
+    return read_body(body, content_type=form, filename=None, limits=limits or Limits())
 
 
 @pytest.fixture(scope="session")

@@ -6,19 +6,20 @@ from typing import Any
 
 import msgspec
 
-from app.tables.columnar import read_arrow_file, read_arrow_stream, read_parquet
-from app.tables.compression import decompress
-from app.tables.delimited import read_delimited
-from app.tables.json_body import check_size, only_finite, parse_cells, parse_json, parse_lines, parse_rows
-from app.tables.limits import TableLimits, check_bytes, check_shape
-from app.tables.number_rows import read_number_rows
-from app.tables.plain_text import encode_plain_text
-from app.tables.text import to_utf8
-from app.tables.workbook import read_workbook
 from engine.data import Encoded, Encoder, ReadOptions, Table
 from engine.errors import DataError
+from engine.limits import Limits
+from engine.readers.columnar import read_arrow_file, read_arrow_stream, read_parquet
+from engine.readers.compression import decompress
+from engine.readers.csv.plain import encode_plain_text
+from engine.readers.csv.reader import read_delimited
+from engine.readers.guards.sizes import check_bytes, check_shape
+from engine.readers.json_text import check_size, only_finite, parse_cells, parse_json, parse_lines, parse_rows
+from engine.readers.number_rows import read_number_rows
+from engine.readers.text import to_utf8
+from engine.readers.workbook import read_workbook
 
-Reader = Callable[[bytes, ReadOptions, Sequence[str], TableLimits], Table]
+Reader = Callable[[bytes, ReadOptions, Sequence[str], Limits], Table]
 
 _READERS: dict[bytes, Reader] = {
     b"PAR1\x15": read_parquet,
@@ -42,7 +43,7 @@ class Upload:
 
     columns: Any = None
 
-    def __init__(self, body: bytes, reader: Reader, limits: TableLimits) -> None:
+    def __init__(self, body: bytes, reader: Reader, limits: Limits) -> None:
         self.fields: dict[str, Any] = {}
         self._body, self._reader, self._limits = body, reader, limits
 
@@ -59,7 +60,7 @@ class Upload:
 class JsonUpload(Upload):
     """`rows` may still be bytes, which a model's fast path decodes straight into its matrix."""
 
-    def __init__(self, fields: dict[str, Any], rows: Any, limits: TableLimits) -> None:
+    def __init__(self, fields: dict[str, Any], rows: Any, limits: Limits) -> None:
         self.columns = fields.pop("columns", None)
         self.fields, self._rows, self._limits = fields, rows, limits
 
@@ -90,7 +91,7 @@ class JsonUpload(Upload):
 class NumberUpload(JsonUpload):
     """Rows that are already an array. A model that needs more than numbers has them parsed after all."""
 
-    def __init__(self, fields: dict[str, Any], array: Any, body: bytes, limits: TableLimits) -> None:
+    def __init__(self, fields: dict[str, Any], array: Any, body: bytes, limits: Limits) -> None:
         super().__init__(fields, None, limits)
         self._array, self._body = array, body
 
@@ -110,7 +111,7 @@ class NumberUpload(JsonUpload):
             self._rows = _split_envelope(self._body)["rows"]
 
 
-def read_body(body: bytes, *, content_type: str | None, filename: str | None, limits: TableLimits) -> Upload:
+def read_body(body: bytes, *, content_type: str | None, filename: str | None, limits: Limits) -> Upload:
     if body.startswith(b"{") and (envelope := _read_plain_envelope(body, limits)):
         return envelope
     if body.startswith(_GZIP):  # a .gz file, sent as it is
@@ -128,7 +129,7 @@ def read_body(body: bytes, *, content_type: str | None, filename: str | None, li
     return Upload(body, read_delimited, limits)
 
 
-def _read_plain_envelope(body: bytes, limits: TableLimits) -> Upload | None:
+def _read_plain_envelope(body: bytes, limits: Limits) -> Upload | None:
     """Strict JSON with `rows`, which is nearly every request; None for anything else."""
     check_size(body, limits)
     if numbers := read_number_rows(body):
@@ -143,7 +144,7 @@ def _read_plain_envelope(body: bytes, limits: TableLimits) -> Upload | None:
     return JsonUpload({name: parse_json(bytes(value), limits) for name, value in raw.items()}, rows, limits)
 
 
-def _read_json(text: bytes, label: str, limits: TableLimits) -> Upload:
+def _read_json(text: bytes, label: str, limits: Limits) -> Upload:
     check_size(text, limits)
     if (line := _LINE_BEFORE_VALUE.match(text)) and line[1].rstrip().endswith((b"}", b"]")):
         return JsonUpload({}, parse_lines(text, limits), limits)
