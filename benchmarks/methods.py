@@ -21,8 +21,8 @@ from benchmarks.measuring import (
     timed,
 )
 from engine.options import PredictOptions
-from engine.pruning import Sequence
-from engine.subtrees import Subtrees
+from engine.trees.cutting import Subtrees
+from engine.trees.pruning import Sequence
 
 
 def cart(_: Path) -> str:

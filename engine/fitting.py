@@ -6,13 +6,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from engine.data import Dataset
-from engine.growing import Batch, Grower, Grown, check_memory, grow_batches, join_batches
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.predict.compact_nodes import Predictor
-from engine.out_of_bag import Scores, score_out_of_bag
-from engine.paths import build_predictor
 from engine.pruner import Pruner
 from engine.run import Run
+from engine.trees.growing import Batch, Grower, Grown, check_memory, grow_batches, join_batches
+from engine.trees.predictor import build_predictor
+from engine.trees.scoring import Scores, score_out_of_bag
 
 
 class Fitted(NamedTuple):

@@ -9,20 +9,20 @@ from numpy.typing import NDArray
 
 from engine import voting
 from engine.arrays import Floats, Singles, for_kernels
-from engine.blocks import map_blocks
 from engine.calibration import Calibration, quantiles
 from engine.data import Schema
 from engine.errors import OptionError
-from engine.explaining import explain
 from engine.kernels.predict.aggregate import LEADERS, N_MOMENTS, NUMBERS, SHARES, VARIANCE, aggregate_votes
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.tree import Trees
 from engine.limits import Limits, check_limit
-from engine.lineup import choose_row_order
 from engine.model import Model
 from engine.options import PredictOptions
-from engine.paths import NOT_ROUNDED, round_cells
+from engine.parallel import map_blocks
 from engine.results import Answer, Summary
+from engine.trees.explaining import explain
+from engine.trees.ordering import choose_row_order
+from engine.trees.predictor import NOT_ROUNDED, round_cells
 
 # From a matrix and its rounded copy, fills its totals and outcomes.
 Counter = Callable[[Floats, Singles, Floats, NDArray[Any]], None]

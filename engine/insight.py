@@ -11,10 +11,10 @@ from engine.errors import OptionError
 from engine.forest import Forest
 from engine.model import Model
 from engine.options import Label
-from engine.out_of_bag import score_out_of_bag
 from engine.results import Dependence, Importance, PermutationImportance
 from engine.run import Run
 from engine.sample import Sample
+from engine.trees.scoring import score_out_of_bag
 
 _NO_SAMPLE = (
     "This model has no sample of training rows: a model's file holds none, so an uploaded one lacks it."

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, for_kernels
-from engine.blocks import map_blocks
 from engine.cards import summarise
 from engine.data import Dataset, Schema
 from engine.errors import DataError
@@ -16,11 +15,11 @@ from engine.limits import Limits, check_limit
 from engine.metrics import score
 from engine.model import Model
 from engine.options import PredictOptions, TrainOptions
+from engine.parallel import map_blocks, map_in_order
 from engine.planning import count_draws
 from engine.results import Answer, Explanation, OutOfBag, Summary
 from engine.run import Run
 from engine.sample import take_sample
-from engine.threads import map_in_order
 from engine.weights import row_weights
 
 # A fit costs as much as its neighbours, so beyond this many distinct x close ones are pooled.

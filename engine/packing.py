@@ -10,13 +10,13 @@ from engine.calibration import LEVELS, Calibration
 from engine.data import Schema
 from engine.errors import ModelFileError
 from engine.forest import Forest, TrainingStats
-from engine.growing import with_spare_words
 from engine.kernels import assembly
 from engine.kernels.tree import LEAF, NODE, Trees
 from engine.loess import BaggedLoess, Samples
 from engine.options import TrainOptions
-from engine.paths import build_predictor
 from engine.results import Summary
+from engine.trees.growing import with_spare_words
+from engine.trees.predictor import build_predictor
 
 Arrays = dict[str, NDArray[Any]]
 _DISTRIBUTIONS = "mixtures"  # the leaf distributions' name in a file

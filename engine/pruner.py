@@ -3,20 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from engine import pruning
 from engine.arrays import Floats, for_kernels
 from engine.data import Dataset
 from engine.errors import OptionError
 from engine.folds import deal_folds, hold_out
-from engine.growing import Batch, Grower, with_spare_words
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.tree import Trees
 from engine.options import TrainOptions
-from engine.pruning import PruningSet, Sequence, Splits
+from engine.parallel import map_in_order
 from engine.results import PruningReport, PruningStep
 from engine.run import Run
-from engine.subtrees import Subtrees
-from engine.threads import map_in_order
+from engine.trees import pruning
+from engine.trees.cutting import Subtrees
+from engine.trees.growing import Batch, Grower, with_spare_words
+from engine.trees.pruning import PruningSet, Sequence, Splits
 from engine.weights import class_weights, row_weights
 
 _N_FOLDS = 10

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.errors import CancelledError
 from engine.limits import Limits
-from engine.threads import all_cores
+from engine.parallel import all_cores
 
 
 class Cancellation:

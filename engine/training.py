@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from engine import out_of_bag
 from engine.calibration import calibrate
 from engine.cards import summarise
 from engine.data import Dataset, Encoder, Table, prepare
 from engine.errors import OptionError
 from engine.fitting import Fitted, grow_forest, score_forest
 from engine.forest import Forest, TrainingStats
-from engine.growing import check_memory
 from engine.kernels.grow.workspace import Ranked
 from engine.limits import Limits, check_limit
 from engine.loess import fit_loess
@@ -21,10 +19,12 @@ from engine.model import Model
 from engine.options import TrainOptions
 from engine.planning import expect_leaves, plan_growth
 from engine.pruner import Pruner, check_pruning
-from engine.ranking import rank_table
 from engine.results import Tuning
 from engine.run import Run
 from engine.sample import take_sample
+from engine.trees import scoring as out_of_bag
+from engine.trees.growing import check_memory
+from engine.trees.ranking import rank_table
 from engine.tuning import tune
 from engine.weights import class_weights, row_weights
 

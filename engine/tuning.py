@@ -10,9 +10,9 @@ from engine.data import Dataset
 from engine.fitting import Fitted, grow_forest, score_forest
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.options import TrainOptions
-from engine.out_of_bag import Scores
 from engine.results import Trial, Tuning
 from engine.run import Run
+from engine.trees.scoring import Scores
 
 _LEAF_SIZES = (1, 4, 12)
 _FEATURE_FACTORS = (1, 3)  # a forest's cost grows with `max_features`, which bounds how far to look

@@ -16,7 +16,7 @@ from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.model import Model
 from engine.options import Label
 from engine.results import TreeNode, TreeView
-from engine.subtrees import Subtrees
+from engine.trees.cutting import Subtrees
 
 # Deeper lines are numbered instead, or the text would grow with the square of the depth.
 _MOST_INDENTS = 40

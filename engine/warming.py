@@ -9,10 +9,10 @@ from engine.forest import Forest
 from engine.kernels.grow import ranks
 from engine.kernels.grow.grower import grow_trees
 from engine.kernels.jit import CACHE_FOLDER
-from engine.lineup import order_by_first_tree
 from engine.model import Model
 from engine.options import Ballots, PredictOptions
 from engine.training import train
+from engine.trees.ordering import order_by_first_tree
 from engine.views import view_tree
 from engine.voting import vote
 

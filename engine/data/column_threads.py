@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from engine.data.parse.style import Style
-from engine.threads import all_cores, map_in_order
+from engine.parallel import all_cores, map_in_order
 
 _ROWS_WORTH_THREADS = 20_000
 _MOST_THREADS = 8

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import engine
-from engine import blocks, lineup
+from engine import parallel
+from engine.trees import ordering as lineup
 
 
 def reorder_always(monkeypatch):
     for name in "_MOST_NODES_CACHED", "_LEAST_ROWS":
         monkeypatch.setattr(lineup, name, 0)
-    monkeypatch.setattr(blocks, "_CELLS_PER_BLOCK", 5_000)
+    monkeypatch.setattr(parallel, "_CELLS_PER_BLOCK", 5_000)
 
 
 @pytest.mark.parametrize("layout", [np.ascontiguousarray, np.asfortranarray, np.float32])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.ranking import _rank_numbers
+from engine.trees.ranking import _rank_numbers
 
 RANDOM = np.random.default_rng(0)
 SPREAD = RANDOM.normal(size=3_000)

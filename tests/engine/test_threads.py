@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from engine.threads import map_in_order
+from engine.parallel import map_in_order
 
 
 def test_outcomes_come_in_order_from_threads_that_work_at_once():

@@ -6,7 +6,7 @@ import pytest
 import engine
 from engine.kernels.predict.aggregate import N_MOMENTS, NUMBERS, aggregate_votes
 from engine.kernels.tree import BIT_SET, LEAF, NODE, Trees
-from engine.paths import NOT_ROUNDED, build_predictor, round_cells
+from engine.trees.predictor import NOT_ROUNDED, build_predictor, round_cells
 from tests.engine import naive
 
 STEPS = np.arange(-300.0, 300.0)

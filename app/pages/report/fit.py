@@ -6,7 +6,7 @@ import engine
 from app.pages.report.charts import Axis, Chart, Series
 from engine.arrays import Floats
 from engine.forest import Forest
-from engine.out_of_bag import score_out_of_bag
+from engine.trees.scoring import score_out_of_bag
 
 MOST_DOTS = 1_000
 

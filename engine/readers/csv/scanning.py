@@ -15,7 +15,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.threads import all_cores, map_in_order
+from engine.parallel import all_cores, map_in_order
 
 Bits = NDArray[np.uint64]
 Counts = NDArray[np.int32]

@@ -12,8 +12,8 @@ from engine.data import Dataset
 from engine.kernels.grow import ranks as kernels
 from engine.kernels.grow.workspace import FEATURE, Ranked
 from engine.kernels.simd import CACHE_LINE
+from engine.parallel import map_in_order
 from engine.run import Run
-from engine.threads import map_in_order
 
 _CELLS_PER_BLOCK, _MOST_FEATURES_PER_BLOCK = 2**19, 16
 _CELLS_WORTH_THREADS = 50_000

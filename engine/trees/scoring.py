@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Records, for_kernels
-from engine.blocks import map_blocks
 from engine.data import Target
 from engine.kernels.predict import out_of_bag as kernels
 from engine.kernels.predict.aggregate import N_MOMENTS
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.traverse import Inputs
-from engine.lineup import choose_row_order
 from engine.metrics import score
-from engine.paths import round_cells
+from engine.parallel import map_blocks
 from engine.results import OutOfBag
 from engine.run import Run
+from engine.trees.ordering import choose_row_order
+from engine.trees.predictor import round_cells
 
 _TRAVERSALS_WORTH_THREADS = 100_000
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from engine.arrays import Floats, Singles
-from engine.blocks import map_blocks
 from engine.kernels.predict import compact_nodes as kernels
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.tree import Trees
+from engine.parallel import map_blocks
 
 _NODES_WORTH_THREADS = 100_000
 _MOST_CELLS_ROUNDED_PER_TRAVERSAL = 10

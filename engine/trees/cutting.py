@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats, Int32s, Int64s
-from engine.growing import with_spare_words
 from engine.kernels import subtrees as kernels
 from engine.kernels.subtrees import AsLeaves, Outline
 from engine.kernels.tree import NODE, Trees
+from engine.trees.growing import with_spare_words
 
 
 def outline_of(tree: Trees) -> Outline:

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats, Int64s
-from engine.blocks import map_blocks
 from engine.data import Schema
 from engine.errors import LimitError
 from engine.kernels.predict.shap import PATH_ELEMENT, Path, Quadrature, add_shapley_values
 from engine.kernels.simd import WIDTH
 from engine.kernels.tree import Trees
+from engine.parallel import map_blocks
 from engine.results import Explanation
-from engine.subtrees import outline_of
+from engine.trees.cutting import outline_of
 
 _MOST_COLUMNS_ON_A_PATH = 2_048  # finding the quadrature's points takes cubic time
 

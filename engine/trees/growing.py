@@ -15,8 +15,8 @@ from engine.kernels.grow.workspace import Plan, Ranked, Workspace, new_workspace
 from engine.kernels.simd import WIDTH
 from engine.kernels.tree import NODE, Trees
 from engine.limits import check_limit
+from engine.parallel import map_in_order
 from engine.run import Cancellation, Run
-from engine.threads import map_in_order
 
 _ROWS_PER_BATCH = 25_000  # enough work to hide a call's cost
 _SPARE_SHARE = 1.1
@@ -92,7 +92,7 @@ def grow_batches(source: Grower, n_trees: int, run: Run) -> Generator[Batch]:
     if run.scheduler is None:
         grown = map_in_order(lambda indexes: source.grow(indexes, run.cancel), batches, run.n_threads)
     else:
-        from engine.cluster import grow_on_cluster  # needs the `cluster` extra
+        from engine.trees.cluster import grow_on_cluster  # needs the `cluster` extra
 
         grown = grow_on_cluster(source, batches, run)
     with closing(grown):  # or an error's traceback would keep the other threads or machines at work

@@ -1,13 +1,15 @@
 """Share work among threads. Kernels release the GIL, so plain threads use every core."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+# Every tree passes over a whole block of rows, which should stay in the last-level cache meanwhile.
+_CELLS_PER_BLOCK = 2**19
 # Starting a thread costs as much as a small batch, so idle ones are kept. The pool adds one only when all
 # are busy, and is never full in practice, so a prediction does not queue behind a training run.
 _POOL = ThreadPoolExecutor(1024, "weald-engine")
@@ -55,3 +57,13 @@ def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def map_blocks(
+    work: Callable[[slice], Outcome], n_rows: int, row_size: int, threads: int | None, multiple: int = 1
+) -> Iterator[Outcome]:
+    """Call `work` on slices of the rows, which start at a multiple of `multiple`. Sizes are in float64s."""
+    threads = threads or all_cores()
+    n_blocks = threads * -(-n_rows * row_size // (threads * _CELLS_PER_BLOCK))
+    size = multiple * max(1, -(-n_rows // (max(n_blocks, 1) * multiple)))
+    return map_in_order(work, [slice(first, first + size) for first in range(0, n_rows, size)], threads)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Floats
 from engine.kernels import prune as kernels
-from engine.subtrees import Subtrees
+from engine.trees.cutting import Subtrees
 
 Splits = NDArray[np.bool_]  # for each node, whether it stays a split
 _NEARLY = 1 + 1e-9  # numbers that are equal on paper can differ by rounding

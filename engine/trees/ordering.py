@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Int32s, Int64s, for_kernels
-from engine.blocks import map_blocks
 from engine.kernels.predict import row_order as kernels
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.traverse import Inputs
 from engine.kernels.simd import WIDTH
-from engine.paths import NOT_ROUNDED
+from engine.parallel import map_blocks
+from engine.trees.predictor import NOT_ROUNDED
 
 _MOST_NODES_CACHED = 150_000  # in one tree
 _LEAST_ROWS, _FEW_TREES = 200_000, 10

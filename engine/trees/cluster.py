@@ -8,8 +8,8 @@ from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 
 from engine.errors import ClusterError
-from engine.growing import Batch, Grower
 from engine.run import Cancellation, Run
+from engine.trees.growing import Batch, Grower
 
 _SECONDS_TO_CONNECT = 30
 _SECONDS_BETWEEN_CHECKS = 0.05

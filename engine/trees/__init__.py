@@ -1,0 +1,1 @@
+"""Grow, prune and ask trees: arrays in, arrays out, with no algorithm's name."""
