@@ -11,7 +11,7 @@ from engine.arrays import Floats
 from engine.data import Dataset
 from engine.errors import DataError
 from engine.folds import deal_folds, hold_out
-from engine.metrics import score
+from engine.models.metrics import score
 from engine.options import Algorithm, CompareOptions, TrainOptions
 from engine.results import Comparison, Score
 from engine.run import Run

@@ -15,14 +15,14 @@ from pydantic import BaseModel, ValidationError
 
 from engine.data import Schema
 from engine.errors import ModelFileError
-from engine.forest import Forest
 from engine.limits import Limits, check_limit
-from engine.loess import BaggedLoess
-from engine.model import Model
+from engine.models.bagged_loess import BaggedLoess
+from engine.models.forest import Forest
+from engine.models.model import Model
+from engine.models.sample import Sample
 from engine.options import TrainOptions
 from engine.packing import Arrays, pack_forest, pack_loess, require, take, unpack_forest, unpack_loess
 from engine.results import Summary
-from engine.sample import Sample
 
 FORMAT_VERSION = 1
 _LENGTH_BYTES = 8  # safetensors starts with its header's length

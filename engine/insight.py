@@ -8,12 +8,12 @@ from engine.arrays import Floats
 from engine.data import Column, Feature
 from engine.data.tables.names import describe_absence
 from engine.errors import OptionError
-from engine.forest import Forest
-from engine.model import Model
+from engine.models.forest import Forest
+from engine.models.model import Model
+from engine.models.sample import Sample
 from engine.options import Label
 from engine.results import Dependence, Importance, PermutationImportance
 from engine.run import Run
-from engine.sample import Sample
 from engine.trees.scoring import score_out_of_bag
 
 _NO_SAMPLE = (

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
-from engine.calibration import LEVELS, Calibration
 from engine.data import Schema
 from engine.errors import ModelFileError
-from engine.forest import Forest, TrainingStats
 from engine.kernels import assembly
 from engine.kernels.tree import LEAF, NODE, Trees
-from engine.loess import BaggedLoess, Samples
+from engine.models.bagged_loess import BaggedLoess, Samples
+from engine.models.forest import Forest, TrainingStats
+from engine.models.quantiles import LEVELS, ResidualQuantiles
 from engine.options import TrainOptions
 from engine.results import Summary
 from engine.trees.growing import with_spare_words
@@ -45,7 +45,7 @@ def _take_within(arrays: Arrays, name: str, low: float, high: float, shape: tupl
 
 
 def pack_forest(model: Forest) -> Arrays:
-    trees, (records, calibration, class_counts) = model.trees, model.stats
+    trees, (records, residuals, class_counts) = model.trees, model.stats
     n_leaves = len(trees.leaf_weights)
     n_splits = len(trees.nodes) - n_leaves
     packed = assembly.Packed(
@@ -62,7 +62,7 @@ def pack_forest(model: Forest) -> Arrays:
         "sets": trees.sets,
         _DISTRIBUTIONS: trees.distributions,
         **({} if records is None else {"records": records}),
-        **({} if calibration is None else calibration._asdict()),
+        **({} if residuals is None else residuals._asdict()),
         "class_counts": class_counts,
     }
 
@@ -75,11 +75,11 @@ def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
     if "records" in arrays:
         records = _take_within(arrays, "records", 0, 1e300, (trees.n_trees, 2))
         require(not n_classes or (records[:, 0] <= records[:, 1]).all(), "records")
-    calibration = _unpack_calibration(arrays) if "misses" in arrays else None
+    residuals = _unpack_residuals(arrays) if "misses" in arrays else None
     class_counts = _take_within(arrays, "class_counts", 0, _GREATEST_WEIGHT, (n_classes,))
     require(not n_classes or class_counts.any(), "class_counts")
     predictor = build_predictor(trees, len(schema.features))
-    return Forest(schema, summary, trees, predictor, TrainingStats(records, calibration, class_counts))
+    return Forest(schema, summary, trees, predictor, TrainingStats(records, residuals, class_counts))
 
 
 def _unpack_trees(arrays: Arrays, n_features: int) -> Trees:
@@ -100,13 +100,13 @@ def _unpack_trees(arrays: Arrays, n_features: int) -> Trees:
     return Trees(nodes, roots, leaf_weights, sets, take(arrays, _DISTRIBUTIONS, np.float64))
 
 
-def _unpack_calibration(arrays: Arrays) -> Calibration:
+def _unpack_residuals(arrays: Arrays) -> ResidualQuantiles:
     edges = _take_within(arrays, "edges", 0, _GREATEST_NUMBER, (None,))
     require(len(edges) < len(LEVELS), "edges")
     misses = _take_within(
         arrays, "misses", -_GREATEST_NUMBER, _GREATEST_NUMBER, (len(edges) + 1, len(LEVELS))
     )
-    return Calibration(
+    return ResidualQuantiles(
         edges, misses, _take_within(arrays, "bounds", -_GREATEST_NUMBER, _GREATEST_NUMBER, (3,))
     )
 

@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from engine.calibration import calibrate
 from engine.cards import summarise
 from engine.data import Dataset, Encoder, Table, prepare
 from engine.errors import OptionError
 from engine.fitting import Fitted, grow_forest, score_forest
-from engine.forest import Forest, TrainingStats
 from engine.kernels.grow.workspace import Ranked
 from engine.limits import Limits, check_limit
-from engine.loess import fit_loess
-from engine.model import Model
+from engine.models.bagged_loess import fit_loess
+from engine.models.forest import Forest, TrainingStats
+from engine.models.model import Model
+from engine.models.quantiles import fit_quantiles
+from engine.models.sample import take_sample
 from engine.options import TrainOptions
 from engine.planning import expect_leaves, plan_growth
 from engine.pruner import Pruner, check_pruning
 from engine.results import Tuning
 from engine.run import Run
-from engine.sample import take_sample
 from engine.trees import scoring as out_of_bag
 from engine.trees.growing import check_memory
 from engine.trees.ranking import rank_table
@@ -121,8 +121,10 @@ def _assemble(
     if pruner is not None and pruner.uses_out_of_bag:
         scores, data = None, replace(data, warnings=[*data.warnings, _NOT_INDEPENDENT])
     oob = None if scores is None else out_of_bag.report(scores, target, table.targets)
-    calibration = (
-        None if scores is None or target.classes else calibrate(scores.rows, table.targets[scores.covered])
+    residuals = (
+        None
+        if scores is None or target.classes
+        else fit_quantiles(scores.rows, table.targets[scores.covered])
     )
     class_counts: Any = (
         np.bincount(table.targets.astype(int), minlength=table.n_classes) if target.classes else []
@@ -139,7 +141,7 @@ def _assemble(
         summary,
         grown.trees,
         predictor,
-        TrainingStats(records, calibration, np.array(class_counts, float)),
+        TrainingStats(records, residuals, np.array(class_counts, float)),
     )
     model.sample = take_sample(data, table.rows, None if scores is None else grown.left_out, options.seed)
     return model

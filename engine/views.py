@@ -10,10 +10,10 @@ import numpy as np
 from engine.data import Feature
 from engine.data.parse.categories import written
 from engine.errors import OptionError
-from engine.forest import Forest
 from engine.kernels.tree import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, Trees
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
-from engine.model import Model
+from engine.models.forest import Forest
+from engine.models.model import Model
 from engine.options import Label
 from engine.results import TreeNode, TreeView
 from engine.trees.cutting import Subtrees

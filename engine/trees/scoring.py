@@ -13,7 +13,7 @@ from engine.kernels.predict import out_of_bag as kernels
 from engine.kernels.predict.aggregate import N_MOMENTS
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.traverse import Inputs
-from engine.metrics import score
+from engine.models.metrics import score
 from engine.parallel import map_blocks
 from engine.results import OutOfBag
 from engine.run import Run

@@ -24,7 +24,7 @@ def test_scores_and_answers_do_not_depend_on_the_order(monkeypatch, task, layout
 
     def outcomes():
         model = engine.train(features, labels, task=task, n_trees=12)
-        exact = [*model.average(features, threads=3), model.stats.calibration or ()]
+        exact = [*model.average(features, threads=3), model.stats.residuals or ()]
         return model, [list(map(np.ravel, part)) for part in exact]
 
     plain, expected = outcomes()

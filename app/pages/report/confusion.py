@@ -8,7 +8,7 @@ import numpy as np
 import engine
 from app.pages.report.fit import Judged
 from app.pages.report.scores import held_back_metrics
-from engine.metrics import score
+from engine.models.metrics import score
 from engine.options import Label
 from engine.results import ClassMetrics, Metrics
 

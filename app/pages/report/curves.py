@@ -7,7 +7,7 @@ from app.pages.report.charts import Axis, Chart, Series
 from app.pages.report.fit import MOST_DOTS
 from app.pages.report.scores import chosen_step
 from app.pages.wording import label
-from engine.loess import BaggedLoess
+from engine.models.bagged_loess import BaggedLoess
 from engine.results import PruningStep, Summary
 
 _MOST_POINTS = 200

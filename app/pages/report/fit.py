@@ -5,7 +5,7 @@ from typing import NamedTuple
 import engine
 from app.pages.report.charts import Axis, Chart, Series
 from engine.arrays import Floats
-from engine.forest import Forest
+from engine.models.forest import Forest
 from engine.trees.scoring import score_out_of_bag
 
 MOST_DOTS = 1_000

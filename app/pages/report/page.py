@@ -3,8 +3,8 @@
 import engine
 from app.pages.rendering import render, report_assets, report_policy
 from app.pages.report import columns, confusion, curves, fit, scores
-from engine.forest import Forest
-from engine.loess import BaggedLoess
+from engine.models.bagged_loess import BaggedLoess
+from engine.models.forest import Forest
 
 _TREE_DEPTH = 3
 

@@ -11,10 +11,10 @@ from engine.arrays import Floats
 from engine.data import Dataset, Encoder, Schema
 from engine.errors import OptionError
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
-from engine.metrics import score
+from engine.models.metrics import score
+from engine.models.sample import Sample
 from engine.options import PredictOptions
 from engine.results import Answer, Metrics, Summary
-from engine.sample import Sample
 
 _PLAIN = PredictOptions()
 

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine import voting
 from engine.arrays import Floats, Singles, for_kernels
-from engine.calibration import Calibration, quantiles
 from engine.data import Schema
 from engine.errors import OptionError
 from engine.kernels.predict.aggregate import LEADERS, N_MOMENTS, NUMBERS, SHARES, VARIANCE, aggregate_votes
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.tree import Trees
 from engine.limits import Limits, check_limit
-from engine.model import Model
+from engine.models import voting
+from engine.models.model import Model
+from engine.models.quantiles import ResidualQuantiles, quantiles
 from engine.options import PredictOptions
 from engine.parallel import map_blocks
 from engine.results import Answer, Summary
@@ -34,7 +34,7 @@ class TrainingStats(NamedTuple):
     """What a forest keeps of its training rows, beside the trees."""
 
     records: Floats | None  # for each tree, its out-of-bag loss and rows
-    calibration: Calibration | None
+    residuals: ResidualQuantiles | None
     class_counts: Floats  # empty in a regression
 
 
@@ -105,9 +105,7 @@ class Forest(Model):
         else:
             answer = voting.decide(outcomes, totals, self.classes, options)
         if options.quantiles:
-            answer.quantiles = quantiles(
-                self._calibration(), outcomes, totals[:, VARIANCE], options.quantiles
-            )
+            answer.quantiles = quantiles(self._residuals(), outcomes, totals[:, VARIANCE], options.quantiles)
         if options.explain:
             answer.explanations = explain(self.trees, self.schema, for_kernels(matrix), outcomes, threads)
         return answer
@@ -123,13 +121,13 @@ class Forest(Model):
         n_wrong, n_rows = self.stats.records.T
         return voting.tree_weights(options.voting, n_rows - n_wrong, n_rows, self._n_totals)
 
-    def _calibration(self) -> Calibration:
-        if self.stats.calibration is None:
+    def _residuals(self) -> ResidualQuantiles:
+        if self.stats.residuals is None:
             raise OptionError(
                 "'quantiles' are calibrated on out-of-bag rows, and this model has none to go by. "
                 "Train a forest of several trees, with a bootstrap, that is not pruned on those rows."
             )
-        return self.stats.calibration
+        return self.stats.residuals
 
     def effort(self, n_rows: int, options: PredictOptions) -> float:
         explaining = options.explain * len(self.trees.nodes) * _MICROSECONDS_PER_EXPLAINED_NODE

@@ -15,13 +15,13 @@ _MOST_GROUPS, _LEAST_ROWS_PER_GROUP, _MOST_ROWS = 10, 400, 40_000
 _FLOOR_SHARE = 0.2  # of the mean miss; added to every spread, since trees can agree and still be wrong
 
 
-class Calibration(NamedTuple):
+class ResidualQuantiles(NamedTuple):
     edges: Floats  # the spreads between the groups
     misses: Floats  # groups x LEVELS
     bounds: Floats  # the floor, and the least and greatest training target
 
 
-def calibrate(rows: Records, targets: Floats) -> Calibration | None:
+def fit_quantiles(rows: Records, targets: Floats) -> ResidualQuantiles | None:
     """From out-of-bag rows, or None if none of them had two votes."""
     chosen = np.flatnonzero(rows["n_votes"] > 1)
     if not len(chosen):
@@ -32,7 +32,7 @@ def calibrate(rows: Records, targets: Floats) -> Calibration | None:
     edges = _group_edges(spreads)
     groups, scaled = edges.searchsorted(spreads), misses / (spreads + floor)
     table = [_quantiles_of(scaled[groups == group]) for group in range(len(edges) + 1)]
-    return Calibration(edges, np.array(table), np.array([floor, targets.min(), targets.max()]))
+    return ResidualQuantiles(edges, np.array(table), np.array([floor, targets.min(), targets.max()]))
 
 
 def _group_edges(spreads: Floats) -> Floats:
@@ -54,9 +54,9 @@ def _quantiles_of(values: Floats) -> Floats:
     return np.interp(LEVELS * (len(values) + 1), np.arange(1, len(values) + 1), np.sort(values))
 
 
-def quantiles(calibration: Calibration, means: Floats, variances: Floats, levels: list[float]) -> Floats:
-    (floor, low, high), spreads = calibration.bounds, np.sqrt(variances)
-    misses = np.array([np.interp(levels, LEVELS, group) for group in calibration.misses])
-    offsets = misses[calibration.edges.searchsorted(spreads)] * (spreads + floor)[:, None]
+def quantiles(residuals: ResidualQuantiles, means: Floats, variances: Floats, levels: list[float]) -> Floats:
+    (floor, low, high), spreads = residuals.bounds, np.sqrt(variances)
+    misses = np.array([np.interp(levels, LEVELS, group) for group in residuals.misses])
+    offsets = misses[residuals.edges.searchsorted(spreads)] * (spreads + floor)[:, None]
     clipped: Floats = np.clip(means[:, None] + offsets, low, high)
     return clipped

@@ -12,14 +12,14 @@ from engine.errors import DataError
 from engine.kernels.loess import Curve, evaluate_curve
 from engine.kernels.simd import WIDTH
 from engine.limits import Limits, check_limit
-from engine.metrics import score
-from engine.model import Model
+from engine.models.metrics import score
+from engine.models.model import Model
+from engine.models.sample import take_sample
 from engine.options import PredictOptions, TrainOptions
 from engine.parallel import map_blocks, map_in_order
 from engine.planning import count_draws
 from engine.results import Answer, Explanation, OutOfBag, Summary
 from engine.run import Run
-from engine.sample import take_sample
 from engine.weights import row_weights
 
 # A fit costs as much as its neighbours, so beyond this many distinct x close ones are pooled.

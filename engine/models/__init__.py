@@ -1,0 +1,1 @@
+"""What answers: trained models, their voting rules and their scores."""
