@@ -3,12 +3,12 @@
 from engine.comparison import compare
 from engine.files import dump_model, dump_sample, load_model, load_sample
 from engine.insight import dependence, importance
+from engine.learners.training import fit, train
 from engine.models.model import Model
 from engine.models.sample import Sample
 from engine.models.voting import vote
 from engine.pictures import tree_svg
 from engine.run import Cancellation, Run
-from engine.training import fit, train
 from engine.views import tree_rules, view_tree
 from engine.warming import compile_all, is_compiled, warm_up
 

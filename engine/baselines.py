@@ -14,8 +14,8 @@ from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 
 from engine.arrays import Floats
 from engine.data import Dataset
+from engine.learners.weights import row_weights
 from engine.options import Task
-from engine.weights import row_weights
 
 _N_NEIGHBOURS = 5
 _MOST_INDICATORS = 2_000  # over all columns; rarer categories share one

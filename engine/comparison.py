@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from engine.arrays import Floats
 from engine.data import Dataset
 from engine.errors import DataError
-from engine.folds import deal_folds, hold_out
+from engine.learners.folds import deal_folds, hold_out
+from engine.learners.training import fit
 from engine.models.metrics import score
 from engine.options import Algorithm, CompareOptions, TrainOptions
 from engine.results import Comparison, Score
 from engine.run import Run
-from engine.training import fit
 
 Learner = Callable[[Dataset, Floats], Floats]  # from training rows and a matrix to its outcomes
 _MOST_ROWS = 50_000  # KNN's time grows with the square of the rows

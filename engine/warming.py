@@ -8,11 +8,11 @@ from engine.files import dump_model, load_model
 from engine.kernels.grow import ranks
 from engine.kernels.grow.grower import grow_trees
 from engine.kernels.jit import CACHE_FOLDER
+from engine.learners.training import train
 from engine.models.forest import Forest
 from engine.models.model import Model
 from engine.models.voting import vote
 from engine.options import Ballots, PredictOptions
-from engine.training import train
 from engine.trees.ordering import order_by_first_tree
 from engine.views import view_tree
 

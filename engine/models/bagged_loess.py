@@ -6,21 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, for_kernels
-from engine.cards import summarise
 from engine.data import Dataset, Schema
 from engine.errors import DataError
 from engine.kernels.loess import Curve, evaluate_curve
 from engine.kernels.simd import WIDTH
+from engine.learners.cards import summarise
+from engine.learners.planning import count_draws
+from engine.learners.weights import row_weights
 from engine.limits import Limits, check_limit
 from engine.models.metrics import score
 from engine.models.model import Model
 from engine.models.sample import take_sample
 from engine.options import PredictOptions, TrainOptions
 from engine.parallel import map_blocks, map_in_order
-from engine.planning import count_draws
 from engine.results import Answer, Explanation, OutOfBag, Summary
 from engine.run import Run
-from engine.weights import row_weights
 
 # A fit costs as much as its neighbours, so beyond this many distinct x close ones are pooled.
 _MOST_PLACES = 2**14

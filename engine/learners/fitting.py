@@ -8,7 +8,7 @@ from typing import NamedTuple
 from engine.data import Dataset
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.predict.compact_nodes import Predictor
-from engine.pruner import Pruner
+from engine.learners.pruner import Pruner
 from engine.run import Run
 from engine.trees.growing import Batch, Grower, Grown, check_memory, grow_batches, join_batches
 from engine.trees.predictor import build_predictor

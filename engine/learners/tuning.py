@@ -7,8 +7,8 @@ defaults stay unless their out-of-bag error is clearly the higher.
 import numpy as np
 
 from engine.data import Dataset
-from engine.fitting import Fitted, grow_forest, score_forest
 from engine.kernels.grow.workspace import Plan, Ranked
+from engine.learners.fitting import Fitted, grow_forest, score_forest
 from engine.options import TrainOptions
 from engine.results import Trial, Tuning
 from engine.run import Run

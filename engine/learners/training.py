@@ -6,11 +6,15 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from engine.cards import summarise
 from engine.data import Dataset, Encoder, Table, prepare
 from engine.errors import OptionError
-from engine.fitting import Fitted, grow_forest, score_forest
 from engine.kernels.grow.workspace import Ranked
+from engine.learners.cards import summarise
+from engine.learners.fitting import Fitted, grow_forest, score_forest
+from engine.learners.planning import expect_leaves, plan_growth
+from engine.learners.pruner import Pruner, check_pruning
+from engine.learners.tuning import tune
+from engine.learners.weights import class_weights, row_weights
 from engine.limits import Limits, check_limit
 from engine.models.bagged_loess import fit_loess
 from engine.models.forest import Forest, TrainingStats
@@ -18,15 +22,11 @@ from engine.models.model import Model
 from engine.models.quantiles import fit_quantiles
 from engine.models.sample import take_sample
 from engine.options import TrainOptions
-from engine.planning import expect_leaves, plan_growth
-from engine.pruner import Pruner, check_pruning
 from engine.results import Tuning
 from engine.run import Run
 from engine.trees import scoring as out_of_bag
 from engine.trees.growing import check_memory
 from engine.trees.ranking import rank_table
-from engine.tuning import tune
-from engine.weights import class_weights, row_weights
 
 _NOT_INDEPENDENT = (
     "Each tree was pruned on its own out-of-bag rows, so they can no longer score the forest fairly. "

@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from engine.arrays import Floats, for_kernels
 from engine.data import Dataset
 from engine.errors import OptionError
-from engine.folds import deal_folds, hold_out
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.tree import Trees
+from engine.learners.folds import deal_folds, hold_out
+from engine.learners.weights import class_weights, row_weights
 from engine.options import TrainOptions
 from engine.parallel import map_in_order
 from engine.results import PruningReport, PruningStep
@@ -17,7 +18,6 @@ from engine.trees import pruning
 from engine.trees.cutting import Subtrees
 from engine.trees.growing import Batch, Grower, with_spare_words
 from engine.trees.pruning import PruningSet, Sequence, Splits
-from engine.weights import class_weights, row_weights
 
 _N_FOLDS = 10
 _REP_SHARE = 1 / 3

@@ -1,0 +1,1 @@
+"""From options and a dataset to a model."""
