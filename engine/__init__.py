@@ -1,7 +1,7 @@
 """Tables in, models out. `train` is all that most callers need."""
 
 from engine.comparison import compare
-from engine.files import dump_model, dump_sample, load_model, load_sample
+from engine.formats.native import dump_model, dump_sample, load_model, load_sample
 from engine.insight import dependence, importance
 from engine.learners.training import fit, train
 from engine.models.model import Model

@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from engine.files import dump_model, load_model
+from engine.formats.native import dump_model, load_model
 from engine.kernels.grow import ranks
 from engine.kernels.grow.grower import grow_trees
 from engine.kernels.jit import CACHE_FOLDER

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 import engine
-from engine import files
 from engine.errors import LimitError, ModelFileError
+from engine.formats import native as files
 from engine.limits import Limits
 from tests.engine import naive
 

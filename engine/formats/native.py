@@ -15,13 +15,13 @@ from pydantic import BaseModel, ValidationError
 
 from engine.data import Schema
 from engine.errors import ModelFileError
+from engine.formats.packing import Arrays, pack_forest, pack_loess, require, take, unpack_forest, unpack_loess
 from engine.limits import Limits, check_limit
 from engine.models.bagged_loess import BaggedLoess
 from engine.models.forest import Forest
 from engine.models.model import Model
 from engine.models.sample import Sample
 from engine.options import TrainOptions
-from engine.packing import Arrays, pack_forest, pack_loess, require, take, unpack_forest, unpack_loess
 from engine.results import Summary
 
 FORMAT_VERSION = 1
