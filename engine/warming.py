@@ -5,6 +5,7 @@ from typing import Any, cast
 import numpy as np
 
 from engine.formats.native import dump_model, load_model
+from engine.inspection.tree_nodes import view_tree
 from engine.kernels.grow import ranks
 from engine.kernels.grow.grower import grow_trees
 from engine.kernels.jit import CACHE_FOLDER
@@ -14,7 +15,6 @@ from engine.models.model import Model
 from engine.models.voting import vote
 from engine.options import Ballots, PredictOptions
 from engine.trees.ordering import order_by_first_tree
-from engine.views import view_tree
 
 
 def is_compiled() -> bool:

@@ -4,6 +4,7 @@ import datetime as dt
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -154,6 +155,11 @@ class Schema(Stored):
     def n_categories(self) -> NDArray[np.int32]:
         """For each feature, as kernels take it. Not cached, as pydantic's `==` would meet the array."""
         return np.array([feature.n_categories for feature in self.features], np.int32)
+
+    @cached_property
+    def spans(self) -> list[slice]:
+        """For each column, where its features lie in the matrix."""
+        return list(starmap(slice, pairwise([0, *accumulate(len(column.parts) for column in self.columns)])))
 
     @cached_property
     def features(self) -> list[Feature]:

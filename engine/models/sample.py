@@ -7,6 +7,9 @@ import numpy as np
 from engine.arrays import Bytes, Floats
 from engine.data import Dataset
 
+NO_SAMPLE = (
+    "This model has no sample of training rows: a model's file holds none, so an uploaded one lacks it."
+)
 MOST_ROWS = 2_000
 _LEAST_ROWS, _MOST_CELLS = 200, 2**19  # a wide table keeps fewer rows, so that training does not slow
 

@@ -2,8 +2,8 @@
 
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from engine.inspection.tree_text import describe_outcome, on_one_line
 from engine.results import TreeNode, TreeView
-from engine.views import describe_outcome, on_one_line
 
 _BOX_WIDTH, _BOX_HEIGHT, _COLUMN_PITCH, _ROW_PITCH, _MARGIN = 300, 60, 348, 68, 8
 _LINE_PITCH, _MOST_CHARACTERS = 16, 38

@@ -22,7 +22,7 @@ _MOST_ROWS = 50_000  # KNN's time grows with the square of the rows
 
 
 def compare(data: Dataset, options: CompareOptions, run: Run | None = None) -> Comparison:
-    from engine.baselines import baselines  # scikit-learn takes a second to import
+    from engine.inspection.baselines import baselines  # scikit-learn takes a second to import
 
     run, target = run or Run(), data.schema.target
     data = _limit_rows(data, options)

@@ -1,6 +1,5 @@
-"""A tree as people read it: nodes, or indented rules, in their own names for columns and categories."""
+"""A tree as people read it: nodes, in their own names for columns and categories."""
 
-import json
 import math
 from collections import Counter
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from engine.data import Feature
 from engine.data.parse.categories import written
 from engine.errors import OptionError
+from engine.inspection.tree_text import as_literal, on_one_line
 from engine.kernels.tree import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, Trees
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.models.forest import Forest
@@ -18,8 +18,6 @@ from engine.options import Label
 from engine.results import TreeNode, TreeView
 from engine.trees.cutting import Subtrees
 
-# Deeper lines are numbered instead, or the text would grow with the square of the depth.
-_MOST_INDENTS = 40
 _CELLS_PER_NODE = 50  # what a node takes in memory, against a number in an answer
 
 
@@ -101,7 +99,7 @@ def _describe_split(
     name = on_one_line(feature.name)
     if kind >= BIT_SET:
         categories = _categories_in(tree, feature, int(value), kind)
-        listed = ", ".join("missing" if category is None else _quote(category) for category in categories)
+        listed = ", ".join("missing" if category is None else as_literal(category) for category in categories)
         return fields | {"right_categories": categories, "rule": f"{name} not in {{{listed}}}"}
     if math.isinf(value):
         return fields | {"rule": f"{name} is {'missing' if missing == 'left' else 'present'}"}
@@ -118,35 +116,3 @@ def _categories_in(tree: Trees, feature: Feature, first: int, kind: int) -> list
             np.unpackbits(words.view(np.uint8), count=feature.n_categories, bitorder="little")
         )
     return [(feature.source.categories or [])[code] for code in codes]
-
-
-def _quote(label: Label) -> str:
-    return json.dumps(label, ensure_ascii=False)
-
-
-def on_one_line(name: str) -> str:
-    return name if name.isprintable() else _quote(name)
-
-
-def describe_outcome(node: TreeNode) -> tuple[str, str]:
-    """What a node predicts, and the weight and share behind that."""
-    support = f"weight {node.weight:.6g}{', splits further' if node.cut else ''}"
-    if node.shares is None:
-        return f"{node.prediction:.10g}", support
-    return _quote(node.prediction), f"{max(node.shares.values()):.0%} of {support}"
-
-
-def tree_rules(view: TreeView) -> str:
-    lines: list[str] = []
-    pending: list[tuple[int | None, int]] = [(0, 0)]  # a node, or None for an "else"; and its depth
-    while pending:
-        place, depth = pending.pop()
-        indent = "    " * min(depth, _MOST_INDENTS) + (f"[{depth}] " if depth > _MOST_INDENTS else "")
-        if place is None:
-            lines.append(f"{indent}else:")
-        elif (node := view.nodes[place]).rule is None:
-            lines.append(indent + "predict {}  # {}".format(*describe_outcome(node)))
-        else:
-            lines.append(f"{indent}if {node.rule}:")
-            pending += [(node.right, depth + 1), (None, depth), (node.left, depth + 1)]
-    return "\n".join(lines) + "\n"

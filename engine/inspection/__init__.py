@@ -1,0 +1,1 @@
+"""Look into a trained model, and compare methods on a table."""

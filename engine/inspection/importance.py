@@ -1,0 +1,52 @@
+"""Which columns drive a model, by impurity and by shuffling them in its sampled training rows."""
+
+from collections.abc import Container
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.models.forest import Forest
+from engine.models.model import Model
+from engine.models.sample import NO_SAMPLE, Sample
+from engine.results import Importance, PermutationImportance
+from engine.run import Run
+from engine.trees.scoring import score_out_of_bag
+
+_NO_OUT_OF_BAG = "Permutation importance needs trees with out-of-bag rows, and this model has none."
+_SHUFFLED_CELLS = 100_000  # a smaller sample is shuffled several times
+_MOST_SHUFFLES = 5
+
+
+def importance(model: Model, sample: Sample | None, columns: Container[str] | None = None) -> Importance:
+    """Impurity importance for every column, and permutation importance for `columns`, by default all."""
+    impurity = model.summary.importance
+    if sample is None or not isinstance(model, Forest) or np.unpackbits(sample.left_out).sum() < 2:
+        warning = NO_SAMPLE if sample is None else _NO_OUT_OF_BAG
+        return Importance(impurity=impurity, permutation=None, warnings=[warning])
+
+    def tree_losses(matrix: Floats) -> Floats:
+        """For each row, the mean loss of the trees that left it out."""
+        n_classes = len(model.classes or ())
+        rows = score_out_of_bag(
+            model.predictor, sample.left_out, matrix, sample.targets, n_classes, Run()
+        ).rows
+        losses: Floats = rows["tree_losses"] / rows["n_votes"]
+        return losses
+
+    matrix, found = sample.matrix.copy(), {}
+    usual, spans = tree_losses(matrix), model.schema.spans
+    n_shuffles = min(_MOST_SHUFFLES, max(1, _SHUFFLED_CELLS // matrix.size))
+    for name, span in zip(model.schema.names, spans, strict=True):
+        if columns is not None and name not in columns:
+            continue
+        rises, random = np.zeros(len(usual)), np.random.default_rng(span.start)
+        for _ in range(n_shuffles):
+            matrix[:, span] = sample.matrix[random.permutation(len(matrix)), span]
+            rises += (tree_losses(matrix) - usual) / n_shuffles
+        matrix[:, span] = sample.matrix[:, span]
+        # Over rows, not trees: trees share the rows, so their agreement says little about new ones.
+        scale = np.abs(rises).max() or 1.0
+        spread = (rises / scale).std() * scale / max(len(rises) - 1, 1) ** 0.5
+        found[name] = PermutationImportance(mean=rises.mean(), standard_error=spread)
+    ranked = dict(sorted(found.items(), key=lambda pair: -pair[1].mean))
+    return Importance(impurity=impurity, permutation=ranked, warnings=[])

@@ -1,0 +1,54 @@
+"""Partial dependence: the mean prediction as one column runs through its values."""
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.data import Column, Feature
+from engine.data.tables.names import describe_absence
+from engine.errors import OptionError
+from engine.models.model import Model
+from engine.models.sample import NO_SAMPLE, Sample
+from engine.options import Label
+from engine.results import Dependence
+
+_MOST_VALUES, _ROWS_PER_VALUE = 25, 500
+
+
+def dependence(model: Model, sample: Sample | None, column: str) -> Dependence:
+    """The mean prediction for sampled rows, as all of them take one value of `column` after another."""
+    names = model.schema.names
+    if column not in names:
+        raise OptionError(describe_absence(column, names, owner="model"))
+    if sample is None:
+        raise OptionError(NO_SAMPLE)
+    source, span = model.schema.columns[names.index(column)], model.schema.spans[names.index(column)]
+    values = _grid(source, sample.matrix[:, span.start])
+    rows, means = sample.matrix[:_ROWS_PER_VALUE].copy(), []
+    for features in zip(*source.expand(values), strict=True):
+        rows[:, span] = features
+        outcomes, shares = model.average(rows, None)
+        means.append((shares if model.classes else outcomes).mean(axis=0).tolist())
+    return Dependence(
+        column=column,
+        type=source.type,
+        values=[_as_written(model.schema.features[span.start], value) for value in values.tolist()],
+        classes=model.classes,
+        **{"probabilities" if model.classes else "predictions": means},
+    )
+
+
+def _grid(column: Column, cells: Floats) -> Floats:
+    """The commonest categories, or values that are evenly spread through the rows."""
+    known = np.sort(cells[~np.isnan(cells)])
+    values, counts = np.unique(known, return_counts=True)
+    if len(values) <= _MOST_VALUES:
+        return values
+    if column.categories:
+        return np.sort(values[(-counts).argsort(kind="stable")[:_MOST_VALUES]])
+    return np.unique(known[(np.linspace(0.01, 0.99, _MOST_VALUES) * len(known)).astype(int)])
+
+
+def _as_written(feature: Feature, value: float) -> Label | None:
+    if feature.source.categories:
+        return feature.source.categories[int(value)]
+    return value if feature.source.type == "numeric" else feature.show(value)
