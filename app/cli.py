@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 import engine
 from app import __version__
-from app.access import is_loopback, kept_key
+from app.http.auth import is_loopback, kept_key
 from app.settings import Settings
 
 _FLAGS = ("host", "port", "data_dir", "workers")
@@ -73,10 +73,10 @@ def _serve(settings: Settings) -> None:
             # Parsing a large body can keep a worker from answering its parent for longer than the default.
             timeout_worker_healthcheck=120,
             log_level=settings.log_level,
-            access_log=False,  # the gateway keeps one, without queries
+            access_log=False,  # the middleware keeps one, without queries
             proxy_headers=False,
             server_header=False,
-            http="app.sockets:GatheringProtocol",
+            http="app.http.sockets:GatheringProtocol",
             ws="none",
         )
 

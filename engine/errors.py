@@ -38,6 +38,10 @@ class BodyTooLargeError(LimitError):
     """The body is past `max_body_bytes`, as sent or once unpacked."""
 
 
+class UnknownCodingError(DataError):
+    """The body is compressed in a way that cannot be undone here."""
+
+
 class ModelFileError(WealdError, ValueError):
     """The bytes are not a whole, sound model file."""
 

@@ -3,6 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
@@ -13,11 +15,27 @@ _CELLS_PER_BLOCK = 2**19
 # Starting a thread costs as much as a small batch, so idle ones are kept. The pool adds one only when all
 # are busy, and is never full in practice, so a prediction does not queue behind a training run.
 _POOL = ThreadPoolExecutor(1024, "weald-engine")
+_thread_limit = ContextVar[int | None]("threads", default=None)
+
+
+def all_cores() -> int:
+    """The threads that the work at hand may use."""
+    return _thread_limit.get() or _count_cores()
+
+
+@contextmanager
+def limit_threads(threads: int | None) -> Iterator[None]:
+    """Hold all that this thread does within the block, such as reading a table, to so many threads."""
+    token = _thread_limit.set(threads or _thread_limit.get())
+    try:
+        yield
+    finally:
+        _thread_limit.reset(token)
 
 
 @cache
-def all_cores() -> int:
-    """The cores that this process may use, after affinity and a container's quota."""
+def _count_cores() -> int:
+    """After affinity and a container's quota."""
     # Imported late, as it is slow and a caller with one row never needs it.
     from joblib import cpu_count  # type: ignore[import-untyped]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.processes import weald
+from tests.processes import weald
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def make_client(tmp_path):
     """`make_client(**settings)`: one more worker on this test's data folder, with a client on loopback."""
     from starlette.testclient import TestClient
 
-    from app.api import create_app
+    from app.application import create_app
     from app.settings import Settings
 
     def make(address="127.0.0.1", **settings):

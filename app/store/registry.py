@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import engine
 from app.errors import DamagedModelError, NotFoundError, StorageError
+from app.store.artifacts import ModelFiles
 from app.store.cache import ModelCache
 from app.store.catalogue import Catalogue, OnAdd, Version
-from app.store.files import ModelFiles
 from engine.errors import ModelFileError
 
 _OUTLINE = {"algorithm", "task", "target", "n_rows"}

@@ -17,8 +17,8 @@ import polars as pl
 
 from benchmarks.contenders import ScikitLearn, to_onnx
 from benchmarks.datasets import Split
-from benchmarks.processes import ROOT, Server, free_port, serving, weald
 from benchmarks.serving.load import CONNECTIONS, Request, on_core
+from tests.processes import ROOT, Server, free_port, serving, weald
 
 _JSON = {"Content-Type": "application/json"}
 _INFER = "/v2/models/forest/infer"

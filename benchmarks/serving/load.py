@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from benchmarks.processes import Server
+from tests.processes import Server
 
 CONNECTIONS = 8
 

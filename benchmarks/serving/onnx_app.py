@@ -13,7 +13,7 @@ session = onnxruntime.InferenceSession(os.environ["ONNX_MODEL"], options)
 app = FastAPI()
 
 
-class Question(BaseModel):
+class PredictionRequest(BaseModel):
     rows: list[list[float | None]]
 
 
@@ -23,7 +23,7 @@ class Answer(BaseModel):
 
 
 @app.post("/predict")
-async def predict(question: Question) -> Answer:
+async def predict(question: PredictionRequest) -> Answer:
     predictions, *shares = session.run(None, {"X": np.array(question.rows, np.float32)})
     return Answer(
         predictions=predictions.ravel().tolist(), probabilities=shares[0].tolist() if shares else None

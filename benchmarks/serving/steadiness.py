@@ -17,8 +17,8 @@ import numpy as np
 import psutil
 
 from benchmarks import datasets
-from benchmarks.processes import Server, weald
 from benchmarks.serving.contenders import as_parquet
+from tests.processes import Server, weald
 
 _PAUSE_SECONDS = 0.005
 

@@ -9,9 +9,9 @@ import msgspec
 import engine
 from benchmarks import datasets
 from benchmarks.measuring import command_line, figure, markdown, timed
-from benchmarks.processes import Server, weald
 from benchmarks.serving.contenders import as_parquet, frame_of
 from engine.limits import Limits
+from tests.processes import Server, weald
 
 
 def _seconds_over_http(server: Server, fields: dict[str, object], body: bytes) -> str:

@@ -21,7 +21,7 @@ def map_columns(
     if n_rows < _ROWS_WORTH_THREADS:
         return [work(item, style) for item in items]
     styles = [replace(style, warnings=[]) for _ in items]
-    threads = min(all_cores() + 1, _MOST_THREADS)  # one more fills the waits for the GIL and for new pages
+    threads = min(all_cores(), _MOST_THREADS)
     results = list(map_in_order(lambda at: work(items[at], styles[at]), range(len(items)), threads))
     style.warnings.extend(warning for own in styles for warning in own.warnings)
     return results

@@ -9,8 +9,6 @@ from engine.models.forest import Forest
 from engine.models.model import Model
 from engine.models.sample import NO_SAMPLE, Sample
 from engine.results import Importance, PermutationImportance
-from engine.run import Run
-from engine.trees.scoring import score_out_of_bag
 
 _NO_OUT_OF_BAG = "Permutation importance needs trees with out-of-bag rows, and this model has none."
 _SHUFFLED_CELLS = 100_000  # a smaller sample is shuffled several times
@@ -26,10 +24,7 @@ def importance(model: Model, sample: Sample | None, columns: Container[str] | No
 
     def tree_losses(matrix: Floats) -> Floats:
         """For each row, the mean loss of the trees that left it out."""
-        n_classes = len(model.classes or ())
-        rows = score_out_of_bag(
-            model.predictor, sample.left_out, matrix, sample.targets, n_classes, Run()
-        ).rows
+        rows = model.score_sample(sample, matrix).rows
         losses: Floats = rows["tree_losses"] / rows["n_votes"]
         return losses
 

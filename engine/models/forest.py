@@ -17,12 +17,15 @@ from engine.limits import Limits, check_limit
 from engine.models import voting
 from engine.models.model import Model
 from engine.models.quantiles import ResidualQuantiles, quantiles
+from engine.models.sample import Sample
 from engine.options import PredictOptions
 from engine.parallel import map_blocks
 from engine.results import Answer, Summary
+from engine.run import Run
 from engine.trees.explaining import explain
 from engine.trees.ordering import choose_row_order
 from engine.trees.predictor import NOT_ROUNDED, round_cells
+from engine.trees.scoring import Scores, score_out_of_bag
 
 # From a matrix and its rounded copy, fills its totals and outcomes.
 Counter = Callable[[Floats, Singles, Floats, NDArray[Any]], None]
@@ -128,6 +131,11 @@ class Forest(Model):
                 "Train a forest of several trees, with a bootstrap, that is not pruned on those rows."
             )
         return self.stats.residuals
+
+    def score_sample(self, sample: Sample, matrix: Floats | None = None) -> Scores:
+        """Out of bag, with another `matrix` in place of the sample's own if one is given."""
+        matrix, n_classes = sample.matrix if matrix is None else matrix, len(self.classes or ())
+        return score_out_of_bag(self.predictor, sample.left_out, matrix, sample.targets, n_classes, Run())
 
     def effort(self, n_rows: int, options: PredictOptions) -> float:
         explaining = options.explain * len(self.trees.nodes) * _MICROSECONDS_PER_EXPLAINED_NODE

@@ -12,9 +12,9 @@ import pytest
 
 from app import cli
 from app.settings import Settings
-from benchmarks.processes import ROOT
-from benchmarks.serving.crashes import survive_crashes
+from tests.app.crashes import survive_crashes
 from tests.app.helpers import ASYNC, ask, job_in, long_training, metric, train_constant
+from tests.processes import ROOT
 
 
 def test_kill_9_loses_no_acknowledged_write_and_leaves_nothing_half_written(tmp_path):

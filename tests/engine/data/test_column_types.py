@@ -89,8 +89,8 @@ def test_json_keeps_na_as_text(learn):
 def test_missing_values_apply_to_typed_numbers_and_are_remembered(learn):
     dataset = learn(read={"missing_values": [-999, "-"]}, x=[1, -999, "-", 4])
     assert_array_equal(dataset.matrix[:, 0], [1, NAN, NAN, 4])
-    assert np.isnan(dataset.encoder.encode_rows([{"x": -999.0}]).matrix).all()
-    assert np.isnan(dataset.encoder.matrix_of(np.array([[-999.0]]))).all()
+    assert np.isnan(Encoder(dataset.schema).encode_rows([{"x": -999.0}]).matrix).all()
+    assert np.isnan(Encoder(dataset.schema).matrix_of(np.array([[-999.0]]))).all()
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_names_match_loosely_and_extra_columns_are_ignored(schema):
 
 def test_a_column_never_stands_in_for_one_that_differs_in_case(learn):
     with pytest.raises(DataError, match="no column 'X'"):
-        learn(x=[1, 2], X=[3, 4]).encoder.encode_rows([{"x": 1}])
+        Encoder(learn(x=[1, 2], X=[3, 4]).schema).encode_rows([{"x": 1}])
 
 
 def test_arrays_keep_a_place_for_a_column_that_was_left_out(schema):

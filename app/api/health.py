@@ -1,0 +1,37 @@
+"""What orchestrators and monitors ask."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
+
+from app import __version__
+from app.api.dependencies import CurrentService
+
+router = APIRouter(tags=["Health"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+    version: str = __version__
+
+
+@router.get("/health")
+async def health() -> Health:
+    """The process lives."""
+    return Health()
+
+
+@router.get("/ready")
+async def ready(service: CurrentService) -> Health:
+    """200 once the kernels are compiled, and 503 until then."""
+    service.require_ready()
+    return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(service: CurrentService) -> PlainTextResponse:
+    """Prometheus metrics, over all workers."""
+    return PlainTextResponse(service.metrics.render(), media_type=CONTENT_TYPE_LATEST)

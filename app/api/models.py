@@ -1,0 +1,118 @@
+"""The registry: versions, their files and their aliases."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Response
+from starlette.concurrency import run_in_threadpool
+
+import engine
+from app.api import examples
+from app.api.dependencies import CurrentRequest, CurrentService, Reference, StoredModel
+from app.api.replies import created
+from app.api.schemas import (
+    NAME_HELP,
+    NAME_PATTERN,
+    REFERENCE_HELP,
+    Alias,
+    Card,
+    ListedModel,
+    ModelList,
+    Promotion,
+)
+from app.http.body import decompressed, read_document, read_file
+from app.http.openapi import FILE, file_body, json_body
+from app.http.request import RawRequest
+from app.store.catalogue import ALIAS
+
+router = APIRouter(tags=["Models"])
+Name = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"penguins": {"value": "penguins"}})]
+AliasName = Annotated[
+    str,
+    Path(
+        pattern=f"^{ALIAS}$",
+        description="Starts with a letter.",
+        openapi_examples={"production": {"value": "production"}},
+    ),
+]
+
+
+@router.get("/models")
+def list_models(
+    service: CurrentService,
+    name: Annotated[str | None, Query(description="Only the versions of this name.")] = None,
+    limit: Annotated[int, Query(ge=0, le=10_000)] = 1_000,
+    offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
+) -> ModelList:
+    """An outline of each version, by name and then by number."""
+    versions, total = service.registry.catalogue.page(name, limit, offset)
+    return ModelList(models=[ListedModel.of(version) for version in versions], total=total)
+
+
+@router.get("/models/{model}")
+def get_card(stored: StoredModel) -> Card:
+    """What the model was trained on, and how good it is."""
+    return Card.of(stored)
+
+
+@router.get(
+    "/models/{model}/file",
+    response_class=Response,
+    responses={200: {"content": {"application/octet-stream": {"schema": FILE}}}},
+)
+def download_model(model: Reference, service: CurrentService) -> Response:
+    """The model's file, which `POST /models` takes. It does not hold the sampled training rows."""
+    version = service.registry.catalogue.resolve(model)
+    headers = {"Content-Disposition": f'attachment; filename="{version.name}-{version.number}.safetensors"'}
+    return Response(service.registry.file(version), headers=headers, media_type="application/octet-stream")
+
+
+@router.post(
+    "/models",
+    status_code=201,
+    response_model=Card,
+    openapi_extra=file_body("A file from `GET /models/{model}/file`."),
+)
+async def upload_model(
+    raw: CurrentRequest,
+    name: Annotated[
+        str | None,
+        Query(pattern=NAME_PATTERN, description=NAME_HELP, openapi_examples={"copy": {"value": "copy"}}),
+    ] = None,
+) -> Response:
+    """Add a model from its file, which is checked in full first."""
+    return await raw.service.compute(_add_model, raw, await raw.body(), name)
+
+
+@router.put("/models/{name}/aliases/{alias}", openapi_extra=json_body(Promotion, examples.PROMOTE))
+async def set_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> Alias:
+    """Promote a version, or roll back to one. Every worker follows on its next request."""
+    return await run_in_threadpool(_promote, raw, await raw.body(), name, alias)
+
+
+@router.delete("/models/{name}/aliases/{alias}", status_code=204)
+def delete_alias(name: Name, alias: AliasName, service: CurrentService) -> None:
+    """Remove the alias. The version stays."""
+    service.registry.catalogue.remove_alias(name, alias)
+
+
+@router.delete("/models/{model}", status_code=204)
+def delete_model(
+    model: Annotated[
+        str, Path(description=REFERENCE_HELP, openapi_examples={"first": {"value": "penguins@1"}})
+    ],
+    service: CurrentService,
+    every_version: Annotated[bool, Query(alias="all", description="Delete every version of a name.")] = False,
+) -> None:
+    """Delete a version for good. Refused while an alias points at it."""
+    service.registry.delete(model, every_version=every_version)
+
+
+def _add_model(raw: RawRequest, body: bytes, name: str | None) -> Response:
+    model = engine.load_model(read_file(raw, body), raw.service.settings)
+    return created(raw, raw.service.registry.add(name, model))
+
+
+def _promote(raw: RawRequest, body: bytes, name: str, alias: str) -> Alias:
+    number = read_document(Promotion, decompressed(raw, body), raw.service.settings).version
+    raw.service.registry.catalogue.set_alias(name, alias, number)
+    return Alias(name=name, alias=alias, version=number, model=f"{name}@{number}")

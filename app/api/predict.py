@@ -1,0 +1,59 @@
+"""POST /predict, where a model's trees vote, and POST /vote, where the caller brings the ballots."""
+
+from functools import lru_cache, partial
+
+from fastapi import APIRouter, Response
+
+import engine
+from app.api import examples
+from app.api.dependencies import CurrentRequest
+from app.api.replies import preferred
+from app.api.schemas import PredictFields, Prediction
+from app.http.body import decompressed, is_small_json, open_body, read_document, read_submission
+from app.http.openapi import json_body, table_body
+from app.http.request import RawRequest
+from app.http.responses import csv_answer, json_answer
+from app.services import prediction
+from app.services.prediction import PredictionRequest
+from engine.limits import check_limit
+from engine.options import Ballots
+
+router = APIRouter(tags=["Predict"])
+PATH = "/predict"
+
+
+@router.post(
+    PATH,
+    response_model=Prediction,
+    responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
+    openapi_extra=table_body(PredictFields, examples.PREDICT, {"model": "penguins"}),
+)
+async def predict(raw: CurrentRequest) -> Response:
+    """Answer for each row. Columns match by name, and null means unknown. `Accept: text/csv` gives CSV."""
+    service, body = raw.service, await raw.body()
+    submission = await open_body(read_submission, raw, body, PredictFields)
+    fields = submission.fields
+    version, model = await service.model(fields.model)
+    if _wants_csv(raw.headers.get(b"accept", b"")):
+        write = partial(csv_answer, version.id, fields.quantiles)
+    else:
+        write = partial(json_answer, version.id)
+    asked = PredictionRequest(model, fields, partial(submission.upload.encode, model.encoder, fields), write)
+    return await prediction.predict(service, asked, is_small_json(raw, body))
+
+
+@router.post("/vote", response_model=Prediction, openapi_extra=json_body(Ballots, examples.VOTE))
+async def vote(raw: CurrentRequest) -> Response:
+    """Apply a voting rule to your own ballots."""
+    return await raw.service.compute(_count_votes, raw, await raw.body())
+
+
+@lru_cache(maxsize=64)
+def _wants_csv(accept: bytes) -> bool:
+    return preferred(accept.decode("latin-1"), ("application/json", "text/csv")) == "text/csv"
+
+
+def _count_votes(raw: RawRequest, body: bytes) -> Response:
+    settings, body = raw.service.settings, decompressed(raw, body)
+    check_limit(settings, "max_votes", body.count(b","), "votes")
+    return json_answer(None, engine.vote(read_document(Ballots, body, settings), settings))

@@ -1,0 +1,55 @@
+"""Puts the routes, the middleware and a worker's service together as one ASGI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from app import __version__, console
+from app.api import health, inspection, jobs, models, predict, train
+from app.api.v2 import routes as v2
+from app.http.middleware import Middleware, Shortcut
+from app.http.openapi import complete_document
+from app.http.problems import error_response
+from app.services.service import Service
+from app.settings import Settings
+from app.telemetry.logs import configure_logging
+
+_DESCRIPTION = """Send a table, get a random forest behind an HTTP API.
+
+Start with the first example of **POST /train**: the other examples use the model `penguins` that it makes."""
+_SHORTCUTS = [
+    Shortcut(predict.PATH, predict.predict),
+    *(Shortcut(path, v2.infer) for path in v2.INFER_PATHS),
+]
+
+
+def create_app(settings: Settings) -> Middleware:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
+        configure_logging(settings.log_level)
+        service = Service(settings)
+        async with service.running():
+            yield {"service": service}
+
+    api = FastAPIOffline(
+        title="Weald",
+        version=__version__,
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # the middleware keeps ours
+        redoc_url=None,  # its page links a CDN
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        exception_handlers=dict.fromkeys([Exception, HTTPException, RequestValidationError], _answer_error),
+    )
+    for routes in (train, predict, inspection, console, jobs, v2, models, health):
+        api.include_router(routes.router)
+    complete_document(api, needs_key=settings.api_key is not None)
+    return Middleware(api, settings, _SHORTCUTS)
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    return error_response(error, request.scope)

@@ -1,0 +1,61 @@
+"""Fills the templates, and says what a browser may load and run in each page."""
+
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from app.console import wording
+
+STATIC = Path(__file__).parent / "static"
+_NOTHING_ELSE = "default-src 'none'; base-uri 'none'; form-action 'none'"
+CONSOLE_POLICY = (
+    f"{_NOTHING_ELSE}; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+    "frame-ancestors 'none'"
+)
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("app.console"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(
+    label=wording.label,
+    number=wording.number,
+    percent=wording.percent,
+    rule=wording.rule,
+    setting=wording.setting,
+)
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values)
+
+
+@cache
+def report_assets() -> dict[str, str]:
+    """What a report carries inside it."""
+    return {
+        "style": _read("theme.css") + _read("report.css"),
+        "library": _read("vendor/chart.umd.min.js"),
+        "script": _read("charts.js") + "drawCharts(document);\n",
+    }
+
+
+@cache
+def report_policy() -> str:
+    """By hashes, which still hold in a saved file."""
+    hashes = {
+        name: b64encode(sha256(text.encode()).digest()).decode() for name, text in report_assets().items()
+    }
+    sources = "style-src 'sha256-{style}'; script-src 'sha256-{library}' 'sha256-{script}'; img-src data:"
+    return f"{_NOTHING_ELSE}; {sources.format_map(hashes)}"
+
+
+def _read(name: str) -> str:
+    return (STATIC / name).read_text(encoding="utf-8")

@@ -1,0 +1,73 @@
+"""The few numbers at the top of a report, from the fairest rows that the model has."""
+
+from typing import NamedTuple
+
+from app.console.wording import number, percent
+from engine.results import Metrics, PruningStep, Summary
+
+_OUT_OF_BAG = "Scored out of bag: each row only by the {} that never saw it."
+_PRUNING_SET = "Scored on the pruning set. It also chose the tree, so new rows may score a little worse."
+_CROSS_VALIDATED = "Scored by the cross-validation that chose the tree, so new rows may score a little worse."
+_UNSCORED = (
+    "No rows were held back from this model, so it has no fair score. "
+    "Send labelled rows to POST /models/{model}/evaluate to get one."
+)
+
+
+class Score(NamedTuple):
+    name: str
+    value: str
+    note: str = ""
+
+
+class Headline(NamedTuple):
+    source: str
+    scores: list[Score]
+
+
+def held_back_metrics(summary: Summary) -> tuple[Metrics, str] | None:
+    """Metrics on rows that were not learnt from, and what those rows are called."""
+    if summary.oob and summary.oob.n_rows:
+        return summary.oob, "out-of-bag rows"
+    if summary.pruning and summary.pruning.validation and summary.pruning.validation.n_rows:
+        return summary.pruning.validation, "rows of the pruning set"
+    return None
+
+
+def chosen_step(summary: Summary) -> PruningStep | None:
+    pruning = summary.pruning
+    if pruning is None:
+        return None
+    return next((step for step in pruning.path or () if step.leaves == pruning.leaves), None)
+
+
+def headline(summary: Summary) -> Headline:
+    if held_back := held_back_metrics(summary):
+        metrics, _ = held_back
+        members = "curves" if summary.algorithm == "bagged_loess" else "trees"
+        source = _OUT_OF_BAG.format(members) if metrics is summary.oob else _PRUNING_SET
+        return Headline(source, [*_scores(metrics), Score("Rows scored", number(metrics.n_rows))])
+    step = chosen_step(summary)
+    if step is None or step.error is None:
+        return Headline(_UNSCORED, [])
+    score = (
+        Score("Accuracy", percent(1 - step.error))
+        if summary.classes
+        else Score("RMSE", number(step.error**0.5))
+    )
+    return Headline(_CROSS_VALIDATED, [score])
+
+
+def _scores(metrics: Metrics) -> list[Score]:
+    if metrics.accuracy is not None:
+        recalls = [own.recall for own in metrics.per_class or () if own.recall is not None] or [0]
+        return [
+            Score("Accuracy", percent(metrics.accuracy), f"A constant guess: {percent(metrics.baseline)}"),
+            Score("Balanced accuracy", percent(sum(recalls) / len(recalls)), "Every class counts alike"),
+        ]
+    amounts = (
+        ("RMSE", metrics.rmse, f"A constant guess: {number(metrics.baseline or 0)}"),
+        ("MAE", metrics.mae, "The average miss"),
+        ("R²", metrics.r2, "Share of variance explained"),
+    )
+    return [Score(name, number(value), note) for name, value, note in amounts if value is not None]

@@ -1,0 +1,43 @@
+"""The console and its files, a model's report, and the look at a table that comes before training."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+from starlette.staticfiles import StaticFiles
+
+from app.api import examples
+from app.api.dependencies import CurrentRequest, CurrentService, StoredModel
+from app.console.preview import Preview, PreviewFields, read_preview
+from app.console.rendering import CONSOLE_POLICY, STATIC, render, report_policy
+from app.console.report import render_report
+from app.http.openapi import table_body
+
+router = APIRouter()
+_FILES = StaticFiles(directory=STATIC)
+_PREVIEW_EXAMPLES = {"Penguins": examples.EVALUATE["Labelled rows"]}
+
+
+@router.get("/", include_in_schema=False)
+def get_console() -> HTMLResponse:
+    return HTMLResponse(render("console.html"), headers={"Content-Security-Policy": CONSOLE_POLICY})
+
+
+@router.get("/static/{path:path}", include_in_schema=False)
+async def get_static_file(request: Request) -> Response:
+    response = await _FILES.get_response(request.path_params["path"], request.scope)
+    response.headers["Cache-Control"] = "no-cache"  # so that an upgrade never mixes old and new scripts
+    return response
+
+
+@router.post("/preview", tags=["Train"], openapi_extra=table_body(PreviewFields, _PREVIEW_EXAMPLES, {}))
+async def preview(raw: CurrentRequest) -> Preview:
+    """Read a table as `/train` would, and show its columns and first cells. Nothing is kept."""
+    return await raw.service.compute(read_preview, raw, await raw.body())
+
+
+@router.get("/models/{model}/report", tags=["Understand"], response_class=HTMLResponse)
+async def get_report(stored: StoredModel, service: CurrentService) -> HTMLResponse:
+    """The model's scores and charts, as one HTML page that also opens from a saved file."""
+    page = await service.compute(
+        lambda: render_report(stored.version.id, stored.model, service.registry.sample(stored))
+    )
+    return HTMLResponse(page, headers={"Content-Security-Policy": report_policy()})

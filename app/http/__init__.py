@@ -1,0 +1,1 @@
+"""HTTP's plumbing, with no route in it."""

@@ -1,0 +1,127 @@
+"""Describes in OpenAPI the bodies that routes read for themselves, by the schemas that check them."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+from app.api.schemas import JsonTable
+from app.http.auth import is_public
+from app.http.problems import PROBLEM_JSON, InferenceError, Problem
+
+Json = dict[str, Any]
+FILE: Json = {"type": "string", "format": "binary"}
+_OTHER_TABLE_FORMATS = (
+    "text/tab-separated-values",
+    "application/jsonl",
+    "application/vnd.apache.parquet",
+    "application/vnd.apache.arrow.file",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+)
+_TABLE_HELP = (
+    "Send JSON, with the fields beside `rows`; or a file as the body, with the fields in the query; "
+    "or a form with the part `file`, with the fields in the form or the query."
+)
+_TOO_LONG_FOR_A_QUERY = ("labels", "validation_rows", "validation_labels")
+
+
+def json_body(schema: type[BaseModel], examples: dict[str, Json]) -> Json:
+    content = {"application/json": {"schema": _schema(schema), "examples": _examples(examples)}}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def table_body(fields: type[BaseModel], examples: dict[str, Json], form: dict[str, str]) -> Json:
+    """`form` has the text boxes that Swagger UI shows beside its file picker, with their examples."""
+    schema, table = _schema(fields), _schema(JsonTable)
+    properties = schema["properties"]
+    envelope = schema | {"properties": table["properties"] | properties, "required": ["rows"]}
+    boxes = {name: _for_text(properties[name]) | {"example": example} for name, example in form.items()}
+    files = {"file": FILE | {"description": "The table, such as examples/penguins.csv."}}
+    if "validation_rows" in properties:
+        files["validation"] = FILE | {"description": "Optional: the pruning set."}
+    content = {
+        "application/json": {"schema": envelope, "examples": _examples(examples)},
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": files | boxes, "required": ["file"]}
+        },
+        **{media_type: {"schema": FILE} for media_type in ("text/csv", *_OTHER_TABLE_FORMATS)},
+    }
+    return {
+        "requestBody": {"required": True, "description": _TABLE_HELP, "content": content},
+        "parameters": [
+            _query(name, field) for name, field in properties.items() if name not in _TOO_LONG_FOR_A_QUERY
+        ],
+    }
+
+
+def file_body(description: str) -> Json:
+    form = {"type": "object", "properties": {"file": FILE}, "required": ["file"]}
+    content = {"multipart/form-data": {"schema": form}, "application/octet-stream": {"schema": FILE}}
+    return {"requestBody": {"required": True, "description": description, "content": content}}
+
+
+def complete_document(api: FastAPI, *, needs_key: bool) -> None:
+    """Make the API's document also tell of errors and the key, which no single route deals with."""
+    generate = api.openapi
+
+    def completed() -> Json:
+        document = generate()  # the same object each time
+        if "Problem" not in document["components"]["schemas"]:
+            _complete(document, needs_key)
+        return document
+
+    api.openapi = completed  # type: ignore[method-assign]
+
+
+def _complete(document: Json, needs_key: bool) -> None:
+    schemas = document["components"]["schemas"]
+    for unused in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(unused, None)
+    schemas |= {model.__name__: _schema(model) for model in (Problem, InferenceError)}
+    schemas |= schemas["Problem"].pop("$defs")
+    if needs_key:
+        document["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            for body in operation.get("requestBody", {}).get("content", {}).values():
+                schemas |= body["schema"].pop("$defs", {})
+            operation["responses"].pop("422", None)
+            operation["responses"] |= _errors(path)
+            if needs_key and not is_public(path):
+                operation["security"] = [{"apiKey": []}]
+
+
+def _errors(path: str) -> Json:
+    media_type, name = (
+        ("application/json", "InferenceError") if path.startswith("/v2") else (PROBLEM_JSON, "Problem")
+    )
+    content = {media_type: {"schema": {"$ref": f"#/components/schemas/{name}"}}}
+    return {
+        "4XX": {"description": "The request is refused. The answer says why.", "content": content},
+        "5XX": {
+            "description": "The service is not ready, its disk is full or a file is damaged.",
+            "content": content,
+        },
+    }
+
+
+def _schema(model: type[BaseModel]) -> Json:
+    return model.model_json_schema(ref_template="#/components/schemas/{model}")
+
+
+def _examples(examples: dict[str, Json]) -> Json:
+    return {summary: {"summary": summary, "value": value} for summary, value in examples.items()}
+
+
+def _query(name: str, field: Json) -> Json:
+    schema = _for_text(field)
+    return {"name": name, "in": "query", "description": schema.pop("description", ""), "schema": schema}
+
+
+def _for_text(field: Json) -> Json:
+    """Text has no null. Nor is a default kept: Swagger UI would send it, even where it does not apply."""
+    choices = [choice for choice in field.get("anyOf", [field]) if choice.get("type") != "null"]
+    schema = dict(choices[0]) if len(choices) == 1 else {"type": "string"}
+    default = schema.pop("default", field.get("default"))
+    note = "" if default in (None, []) else f" By default `{str(default).lower()}`."
+    return schema | {"description": (field.get("description", "") + note).strip()}
