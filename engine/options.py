@@ -61,6 +61,17 @@ class ColumnOptions(Options):
         default="auto", description="Whether the target holds classes or numbers."
     )
     weight: str | None = Field(default=None, description="A column of row weights.")
+    group: str | None = Field(
+        default=None,
+        description="A column, not learnt from, whose rows belong together, such as a patient's. "
+        "Every score holds out whole groups.",
+    )
+    time: str | None = Field(
+        default=None,
+        min_length=0,
+        description="The column that orders the rows, for the `forward` scores. "
+        "By default a column of dates. An empty text turns them off.",
+    )
     ignore: list[str] = Field(default=[], fail_fast=True, description="Columns to leave out.")
     categorical: list[str] = Field(
         default=[], fail_fast=True, description="Columns to keep and read as categories."

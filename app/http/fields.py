@@ -36,7 +36,8 @@ def from_text(schema: type[BaseModel], pairs: Iterable[tuple[str, str]]) -> dict
         texts[name].append(text)
     kinds = _json_types(schema)
     fields = {name: _value(name, values, kinds.get(name, set())) for name, values in texts.items()}
-    return {name: value for name, value in fields.items() if value != ""}  # a form's empty box
+    # A form's empty box says nothing, unless the field takes an empty text.
+    return {name: value for name, value in fields.items() if value != "" or name in _may_be_empty(schema)}
 
 
 def _value(name: str, texts: list[str], kinds: set[str]) -> Any:
@@ -63,4 +64,13 @@ def _json_types(schema: type[BaseModel]) -> dict[str, set[str]]:
     properties = schema.model_json_schema()["properties"]
     return {
         name: {one.get("type") for one in field.get("anyOf", [field])} for name, field in properties.items()
+    }
+
+
+@cache
+def _may_be_empty(schema: type[BaseModel]) -> set[str]:
+    return {
+        name
+        for name, field in schema.model_fields.items()
+        if any(getattr(rule, "min_length", None) == 0 for rule in field.metadata)
     }

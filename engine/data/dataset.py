@@ -1,11 +1,12 @@
 """Encoded rows whose answers are known."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
+from engine.data.row_keys import RowKey
 from engine.data.schema import Schema
 
 
@@ -16,3 +17,18 @@ class Dataset:
     targets: Floats  # each row's number, or the index of its class
     weights: Floats | None
     warnings: list[str]
+    groups: RowKey | None = None
+    times: RowKey | None = None
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        """Some of the rows, by a mask or by their indexes."""
+        groups, times = (key and RowKey(key.column, key.values[rows]) for key in (self.groups, self.times))
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(
+            self,
+            matrix=self.matrix[rows],
+            targets=self.targets[rows],
+            weights=weights,
+            groups=groups,
+            times=times,
+        )

@@ -17,6 +17,7 @@ from engine.data.parse.decimal_mark import learn_mark
 from engine.data.parse.numbers import refuse_infinities
 from engine.data.parse.style import Style
 from engine.data.ranges import column_ranges
+from engine.data.row_keys import find_times, read_groups
 from engine.data.rows import rows_to_learn_from
 from engine.data.schema import Column, Schema, Target
 from engine.data.tables.names import describe_absence, match_names
@@ -37,6 +38,7 @@ class Roles:
 
     target: int | None
     weight: int | None
+    group: int | None
     features: dict[int, Told]
 
     @property
@@ -81,14 +83,17 @@ def prepare(
         date_format=style.date_format,
         missing_values=style.missing_values,
     )
-    return Dataset(schema, matrix, targets, weights, shorten(style.warnings))
+    groups = None if roles.group is None else read_groups(table.cells(roles.group), style)
+    times = find_times(table, options.time, schema, matrix, style)
+    return Dataset(schema, matrix, targets, weights, shorten(style.warnings), groups, times)
 
 
 def _assign_roles(table: Table, options: ColumnOptions, target: str | None) -> Roles:
     asked = {
         "target": [] if target is None else [target],
         "weight": [] if options.weight is None else [options.weight],
-        "ignore": options.ignore,
+        "group": [] if options.group is None else [options.group],
+        "ignore": [name for name in options.ignore if name != options.group],
         "categorical": options.categorical,
         "numeric": options.numeric,
     }
@@ -107,9 +112,9 @@ def _assign_roles(table: Table, options: ColumnOptions, target: str | None) -> R
     features = {
         index: roles.get(index)
         for index in range(len(table.names))
-        if roles.get(index) not in ("target", "weight", "ignore")
+        if roles.get(index) not in ("target", "weight", "group", "ignore")
     }
-    return Roles(owners.get("target"), owners.get("weight"), features)
+    return Roles(owners.get("target"), owners.get("weight"), owners.get("group"), features)
 
 
 def _check_names(table: Table, roles: Roles) -> list[str]:

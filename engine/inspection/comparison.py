@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.arrays import Floats
 from engine.data import Dataset
@@ -35,7 +34,7 @@ def compare(data: Dataset, options: CompareOptions, run: Run | None = None) -> C
     )
     scores: dict[str, list[float]] = {name: [] for name in learners}
     for fold in range(options.folds):
-        training, test = _take(data, folds != fold), _take(data, folds == fold)
+        training, test = data.take(folds != fold), data.take(folds == fold)
         for name, learner in learners.items():
             run.cancel.check()
             outcomes = learner(training, test.matrix.astype(np.float64))
@@ -48,20 +47,15 @@ def compare(data: Dataset, options: CompareOptions, run: Run | None = None) -> C
 
 
 def _limit_rows(data: Dataset, options: CompareOptions) -> Dataset:
-    data = data if data.weights is None else _take(data, data.weights > 0)
+    data = data if data.weights is None else data.take(data.weights > 0)
     n_rows = len(data.targets)
     if n_rows < options.folds:
         raise DataError(f"{options.folds} folds need at least as many rows, but the table has {n_rows}.")
     if n_rows <= _MOST_ROWS:
         return data
     warning = f"The comparison used a stratified sample of {_MOST_ROWS:,} of the {n_rows:,} rows."
-    sample = _take(data, hold_out(data.targets, _MOST_ROWS / n_rows, options.seed))
+    sample = data.take(hold_out(data.targets, _MOST_ROWS / n_rows, options.seed))
     return replace(sample, warnings=[*data.warnings, warning])
-
-
-def _take(data: Dataset, rows: NDArray[np.bool_]) -> Dataset:
-    weights = None if data.weights is None else data.weights[rows]
-    return replace(data, matrix=data.matrix[rows], targets=data.targets[rows], weights=weights)
 
 
 def _fit_ours(algorithm: Algorithm, seed: int, run: Run, training: Dataset, matrix: Floats) -> Floats:
