@@ -3,6 +3,7 @@
 The public names are these, and those of `arrays`, `errors`, `limits`, `options` and `results`.
 """
 
+from engine.cancellation import Cancellation, cancellable, check_cancelled
 from engine.data import Dataset, Encoded, Encoder, ReadOptions, Schema, Table, prepare
 from engine.data.parse.categories import written
 from engine.data.rows import rows_to_learn_from
@@ -22,7 +23,7 @@ from engine.models.sample import Sample
 from engine.models.voting import vote
 from engine.parallel import all_cores, limit_threads
 from engine.readers import Upload, decompress, parse_json, read_body, write_csv
-from engine.run import Cancellation, Run
+from engine.run import Run
 from engine.warming import compile_all, is_compiled, warm_up
 
 __all__ = [
@@ -40,6 +41,8 @@ __all__ = [
     "Table",
     "Upload",
     "all_cores",
+    "cancellable",
+    "check_cancelled",
     "compare",
     "compile_all",
     "decompress",

@@ -4,9 +4,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import TypeVar
+
+from engine.cancellation import check_cancelled
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -45,7 +47,9 @@ def _count_cores() -> int:
 def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads: int) -> Generator[Outcome]:
     """Like `map`, on `threads` threads of which the caller's is one. Closing it waits for the others."""
     if min(threads, len(items)) <= 1:
-        yield from map(work, items)
+        for item in items:
+            check_cancelled()
+            yield work(item)
         return
     outcomes = deque(Future[Outcome]() for _ in items)
     unclaimed = deque(zip(items, outcomes, strict=True))
@@ -56,6 +60,7 @@ def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads
         except IndexError:
             return False
         try:
+            check_cancelled()
             outcome.set_result(work(item))
         except Exception as error:
             outcome.set_exception(error)
@@ -65,7 +70,8 @@ def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads
         while do_one():
             pass
 
-    helpers = [_POOL.submit(do_all) for _ in range(min(threads, len(items)) - 1)]
+    # The context carries the caller's cancellation and limit on threads.
+    helpers = [_POOL.submit(copy_context().run, do_all) for _ in range(min(threads, len(items)) - 1)]
     try:
         while outcomes:
             if outcomes[0].done() or not do_one():

@@ -3,25 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from engine.errors import CancelledError
+from engine.cancellation import Cancellation, current_cancellation
 from engine.limits import Limits
 from engine.parallel import all_cores
-
-
-class Cancellation:
-    """A flag that the grower looks at before every node."""
-
-    def __init__(self) -> None:
-        self.flag = np.zeros(1, np.uint8)
-
-    def set(self) -> None:
-        self.flag[0] = 1
-
-    def check(self) -> None:
-        if self.flag[0]:
-            raise CancelledError("Training was cancelled.")
 
 
 @dataclass(frozen=True)
@@ -29,7 +13,7 @@ class Run:
     threads: int | None = None  # by default, all cores
     limits: Limits = field(default_factory=Limits)
     progress: Callable[[float], None] = field(default=lambda _share: None)  # hears of shares from 0 to 1
-    cancel: Cancellation = field(default_factory=Cancellation)
+    cancel: Cancellation = field(default_factory=current_cancellation)
     scheduler: str | None = None  # the address of a Dask scheduler, to grow a forest's trees on
 
     @property

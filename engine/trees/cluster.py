@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
 
+from engine.cancellation import Cancellation
 from engine.errors import ClusterError
-from engine.run import Cancellation, Run
+from engine.run import Run
 from engine.trees.growing import Batch, Grower
 
 _SECONDS_TO_CONNECT = 30

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats
+from engine.cancellation import Cancellation
 from engine.kernels import assembly
 from engine.kernels.grow import grower
 from engine.kernels.grow.workspace import Plan, Ranked, Workspace, new_workspace
@@ -16,7 +17,7 @@ from engine.kernels.simd import WIDTH
 from engine.kernels.tree import NODE, Trees
 from engine.limits import check_limit
 from engine.parallel import map_in_order
-from engine.run import Cancellation, Run
+from engine.run import Run
 
 _ROWS_PER_BATCH = 25_000  # enough work to hide a call's cost
 _SPARE_SHARE = 1.1
