@@ -1,17 +1,15 @@
 """Encodes new rows by what training decided."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from engine.arrays import Floats
 from engine.data.dataset import Dataset
-from engine.data.fast_path import FastPath
+from engine.data.fast_path import FastPath, is_numeric
 from engine.data.labelled import GivenLabels, drop_unlabelled, given_labels, require_rows
 from engine.data.matching import (
     Encoded,
@@ -21,7 +19,6 @@ from engine.data.matching import (
     numeric_among,
     style_of,
 )
-from engine.data.numbered_categories import ArrayFastPath
 from engine.data.ranges import Fences
 from engine.data.rows import rows_to_learn_from, rows_to_predict
 from engine.data.schema import Schema
@@ -33,10 +30,6 @@ from engine.data.wording import shorten
 from engine.errors import OptionError
 
 _FEW_ROWS = 100  # of a DataFrame, for which Python's tuples cost less than polars' calls
-
-
-def _is_numeric(array: Any, row_shape: tuple[int] | None) -> TypeGuard[NDArray[Any]]:
-    return type(array) is np.ndarray and array.shape[1:] == row_shape and array.dtype.kind in "biuf"
 
 
 class Encoder:
@@ -55,43 +48,37 @@ class Encoder:
 
     def encode_rows(self, rows: Any, columns: Any = None, options: ReadOptions | None = None) -> Encoded:
         """A list of objects, or a list of arrays that `columns` may name."""
-        quick = self._by_fast_path(FastPath.from_rows, rows, columns, options)
-        return quick or self.encode(Table.from_rows(rows, columns, options))
-
-    def encode_json(
-        self, rows: Any, columns: Any = None, options: ReadOptions | None = None
-    ) -> Encoded | None:
-        """The same from the rows' JSON bytes; or None, and the caller must parse them for `encode_rows`."""
-        return self._by_fast_path(FastPath.from_json, rows, columns, options)
-
-    def encode_text(self, rows: Any, columns: list[str], options: ReadOptions) -> Encoded | None:
-        """The same from the cells of a file with decimal points; or None, and the caller makes a Table."""
-        return self._by_fast_path(FastPath.from_text, rows, columns, options)
-
-    def takes_numbers(self, columns: Any, options: ReadOptions) -> bool:
-        """Whether rows of numbers under these names, if any, need nothing but `encode_array`."""
-        return (
-            self._plain_shape is not None
-            and columns in (None, self.schema.names)
-            and not options.missing_values
+        return self.try_fast_path(rows, columns, options) or self.encode(
+            Table.from_rows(rows, columns, options)
         )
+
+    def try_fast_path(
+        self, rows: Any, columns: Any = None, options: ReadOptions | None = None, are_text: bool = False
+    ) -> Encoded | None:
+        """Rows as a list, as JSON or as an array of numbers; or None, and the caller must make a Table."""
+        if self._fast_path is None or (options and (options.missing_values or options.date_format)):
+            return None
+        if is_numeric(rows, self._plain_shape) and columns in (None, self.schema.names):
+            return self.encode_array(rows)
+        matrix = self._fast_path.read(rows, columns, are_text)
+        return None if matrix is None else Encoded(matrix, self._fences.check(matrix))
 
     def encode_array(self, array: NDArray[Any]) -> Encoded:
         """A 2-D array with the training table's columns, less the target and weight."""
-        if not _is_numeric(array, self._plain_shape):
+        if not is_numeric(array, self._plain_shape):
             return self.encode(Table.of(array))
         matrix = np.ascontiguousarray(array, np.float64)
         return Encoded(matrix, self._fences.check(matrix))
 
     def matrix_of(self, features: Any) -> NDArray[Any]:
         """Without warnings. An array is neither copied nor scanned, so an infinity in it is just large."""
-        if _is_numeric(features, self._plain_shape):
+        if is_numeric(features, self._plain_shape):
             return features
-        if self._array_fast_path and _is_numeric(features, self._array_fast_path.row_shape):
-            return self._array_fast_path.matrix(features)
-        if isinstance(features, pl.DataFrame) and self._fast_path and features.height <= _FEW_ROWS:
-            quick = self._by_fast_path(FastPath.from_rows, features.rows(), features.columns, None)
-            return (quick or self.encode(Table.of(features))).matrix
+        if self._fast_path and (matrix := self._fast_path.read_array(features)) is not None:
+            return matrix
+        is_short = isinstance(features, pl.DataFrame) and features.height <= _FEW_ROWS
+        if is_short and self._fast_path and (quick := self.try_fast_path(features.rows(), features.columns)):
+            return quick.matrix
         return self.encode(Table.of(features)).matrix
 
     def encode_labelled(self, table: Table, labels: GivenLabels | None = None) -> Dataset:
@@ -107,15 +94,10 @@ class Encoder:
         table = name_by_position(require_rows(table), layouts)
         indexes = find_columns(table, self.schema.names + target, self.schema.layout)
         indexes, target_at = indexes[: len(self.schema.names)], indexes[len(self.schema.names) :]
-        [weight_at] = (
-            [None]
-            if self.schema.weight is None
-            else match_names([self.schema.weight], table.names, self.schema.layout)
-        )
+        weight = [] if self.schema.weight is None else [self.schema.weight]
+        weight_at = [at for at in match_names(weight, table.names, self.schema.layout) if at is not None]
         table = require_rows(rows_to_learn_from(table)).remembering()
-        amounts = ([] if self.schema.target.classes else target_at) + (
-            [] if weight_at is None else [weight_at]
-        )
+        amounts = ([] if self.schema.target.classes else target_at) + weight_at
         style = style_of(table, self.schema, numeric_among(self.schema, indexes) + amounts)
         if labels is None:
             targets = read_labels(table.cells(target_at[0]), self.schema.target, style)
@@ -124,34 +106,17 @@ class Encoder:
                 given_labels(labels, table), self.schema.target, replace(style, is_text_file=False)
             )
         table, targets = drop_unlabelled(table, targets, style.warnings)
-        weights = None if weight_at is None else read_weights(table.cells(weight_at), style)
+        weights = read_weights(table.cells(weight_at[0]), style) if weight_at else None
         matrix = encode_columns(table, self.schema, indexes, style)
         warnings = shorten(style.warnings + self._fences.check(matrix, table.kept))
         return Dataset(self.schema, matrix, targets, weights, warnings)
-
-    def _by_fast_path(
-        self,
-        read: Callable[[FastPath, Any, Any], Floats | None],
-        rows: Any,
-        columns: Any,
-        options: ReadOptions | None,
-    ) -> Encoded | None:
-        if self._fast_path is None or (
-            options is not None and (options.missing_values or options.date_format)
-        ):
-            return None
-        matrix = read(self._fast_path, rows, columns)
-        return None if matrix is None else Encoded(matrix, self._fences.check(matrix))
 
     @cached_property
     def _plain_shape(self) -> tuple[int] | None:
         """The shape of one row, if an array of numbers is already the matrix."""
         all_numeric = all(column.type == "numeric" for column in self.schema.columns)
-        return (
-            (len(self.schema.names),)
-            if all_numeric and self.schema.inputs == self.schema.names and not self.schema.missing_values
-            else None
-        )
+        is_plain = all_numeric and self.schema.inputs == self.schema.names and not self.schema.missing_values
+        return (len(self.schema.names),) if is_plain else None
 
     @cached_property
     def _category_keys(self) -> set[str]:
@@ -159,11 +124,9 @@ class Encoder:
 
     @cached_property
     def _fast_path(self) -> FastPath | None:
-        return FastPath(self.schema) if FastPath.serves(self.schema) else None
-
-    @cached_property
-    def _array_fast_path(self) -> ArrayFastPath | None:
-        return ArrayFastPath(self.schema) if ArrayFastPath.serves(self.schema) else None
+        has_times = any(column.type == "time" for column in self.schema.columns)
+        needs_rules = self.schema.missing_values or self.schema.date_format or has_times
+        return None if needs_rules else FastPath(self.schema)
 
     @cached_property
     def _fences(self) -> Fences:

@@ -1,4 +1,4 @@
-"""The fast path for JSON rows with exact names, typed numbers, ISO dates and known categories.
+"""The fast path for rows with exact names, typed numbers, ISO dates and known categories.
 
 It decides nothing: whatever it does not recognise it declines, and the general rules take over.
 """
@@ -8,14 +8,16 @@ import math
 import re
 import struct
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import starmap
 from operator import itemgetter
 from types import GenericAlias
-from typing import Any
+from typing import Any, TypeGuard
 
 import msgspec
 import numpy as np
 from msgspec.structs import astuple
+from numpy.typing import NDArray
 
 from engine.arrays import Floats
 from engine.data.parse.categories import MISSING, category_key, written
@@ -24,9 +26,20 @@ from engine.data.schema import Column, Schema
 from engine.data.tables.cells import EXACT_IN_FLOAT
 
 _MOST_LAYOUTS = 8
+_FEW_ROWS = 8  # for which Python's loop beats numpy's calls
 _OBJECTS = re.compile(rb"\s*\[\s*\{")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
 _Category = str | int | float | None
+
+
+def is_numeric(array: Any, row_shape: tuple[int] | None) -> TypeGuard[NDArray[Any]]:
+    return type(array) is np.ndarray and array.shape[1:] == row_shape and array.dtype.kind in "biuf"
+
+
+def _holds_numbers(column: Column) -> bool:
+    numbers: list[Any] = [category for category in column.categories or () if category is not None]
+    is_exact = all(type(number) in (int, float) and abs(number) < EXACT_IN_FLOAT for number in numbers)
+    return is_exact and column.type in ("numeric", "categorical")
 
 
 class _Codes(dict[_Category, float]):
@@ -45,6 +58,17 @@ class _Codes(dict[_Category, float]):
 
     def __missing__(self, value: Any) -> float:
         return self._by_key[category_key(value)]
+
+    def of_numbers(self, values: Floats) -> Floats:
+        numbers, codes = self._sorted
+        places = numbers.searchsorted(values)
+        return np.where((numbers[places] == values) | np.isnan(values), codes[places], np.nan)
+
+    @cached_property
+    def _sorted(self) -> tuple[Floats, Floats]:
+        """NaN sorts last, so a missing value finds its code as any other does."""
+        numbers = sorted(key for key in self if isinstance(key, int | float))
+        return np.array([*numbers, math.nan]), np.array([self[key] for key in (*numbers, None)], np.float64)
 
 
 class _Seconds:
@@ -74,7 +98,7 @@ class _Shape:
 class FastPath:
     def __init__(self, trained: Schema) -> None:
         self._trained = trained
-        self._codes = [
+        self._codes: list[tuple[int, Any]] = [
             (at, _Codes(column) if column.categories else _Seconds())
             for at, column in enumerate(trained.columns)
             if column.type != "numeric"
@@ -88,31 +112,39 @@ class FastPath:
         self._objects = self._shape_of_objects()
         self._unnamed = self._shape_of_arrays(trained.inputs)
         self._named: dict[tuple[str, ...], _Shape | None] = {}
+        places = {name: index for index, name in enumerate(trained.inputs)}
+        self._places = np.array([places[name] for name in trained.names])
+        self._row_shape = (len(places),) if all(map(_holds_numbers, trained.columns)) else None
 
-    @staticmethod
-    def serves(trained: Schema) -> bool:
-        has_times = any(column.type == "time" for column in trained.columns)
-        return not (trained.missing_values or trained.date_format or has_times)
-
-    def from_rows(self, rows: Any, columns: Any, *, strict: bool = True) -> Floats | None:
-        if type(rows) is not list or not rows or not (shape := self._shape(type(rows[0]) is dict, columns)):
+    def read(self, rows: Any, columns: Any, are_text: bool = False) -> Floats | None:
+        """`rows` are a list, or its JSON. Numbers that `are_text` must be written as JSON writes them."""
+        is_json = type(rows) is msgspec.Raw
+        if not is_json and (type(rows) is not list or not rows):
+            return None
+        shape = self._shape(bool(_OBJECTS.match(rows)) if is_json else type(rows[0]) is dict, columns)
+        if shape is None:
             return None
         try:
-            return self._matrix(msgspec.convert((rows,), shape.holder, strict=strict).rows, shape)
-        except (ValueError, KeyError, OverflowError, SystemError):
+            if is_json:
+                return self._matrix(shape.decode(rows), shape)
+            return self._matrix(msgspec.convert((rows,), shape.holder, strict=not are_text).rows, shape)
+        except (ValueError, KeyError, OverflowError, SystemError, RecursionError):
             return None
 
-    def from_text(self, rows: Any, columns: Any) -> Floats | None:
-        """Numbers may be text here, if they are written as JSON would write them."""
-        return self.from_rows(rows, columns, strict=False)
-
-    def from_json(self, rows: Any, columns: Any) -> Floats | None:
-        if not (shape := self._shape(_OBJECTS.match(rows) is not None, columns)):
+    def read_array(self, array: Any) -> Floats | None:
+        """A category that training never saw becomes NaN, without a warning."""
+        if not is_numeric(array, self._row_shape):
             return None
-        try:
-            return self._matrix(shape.decode(rows), shape)
-        except (ValueError, KeyError, RecursionError):
-            return None
+        matrix = np.ascontiguousarray(array.take(self._places, axis=1), np.float64)
+        if len(matrix) > _FEW_ROWS:
+            for at, codes in self._codes:
+                matrix[:, at] = codes.of_numbers(matrix[:, at].copy())
+            return matrix
+        for row in range(len(matrix)):
+            for at, codes in self._codes:
+                value = matrix.item(row, at)
+                matrix[row, at] = codes.get(value if value == value else None, math.nan)
+        return matrix
 
     def _matrix(self, rows: list[Any], shape: _Shape) -> Floats:
         values: Iterable[Sequence[Any]] = map(shape.pick, rows) if shape.pick else rows

@@ -2,22 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain, compress
-from operator import itemgetter
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from engine.arrays import Floats, Indexes
-from engine.data.tables.cells import EXACT_IN_FLOAT, NO_ROWS
+from engine.arrays import Indexes
+from engine.data.tables.cells import NO_ROWS
 from engine.data.tables.names import group_by_fold, nearest
 from engine.data.wording import quote
 from engine.errors import DataError, Place
 
 _MOST_SUSPECTS = 20
-_LEAST_BLOCK_SIDE = 50
-_NUMBER_TYPES = {int, float, type(None)}
 
 
 class Objects:
@@ -66,42 +62,6 @@ class Objects:
             seen = Counter(usual[key] for key in row if key in usual)
             meeting.update(name for name, count in seen.items() if count > 1)
         return {key: name for key, name in usual.items() if name not in meeting}
-
-
-class Arrays:
-    """A list of arrays. Many columns of numbers are copied row by row, which is how they lie in memory."""
-
-    def __init__(self, rows: Sequence[Sequence[Any]]) -> None:
-        self._rows = rows
-        self._numbers, self._kinds = _columns_of_numbers(rows)
-
-    def values(self, index: int) -> list[Any] | pl.Series:
-        if (numbers := self._numbers.get(index)) is not None:
-            series = pl.Series(numbers, nan_to_null=True)
-            if float not in self._kinds:
-                return series.cast(pl.Int64)
-            if type(self._rows[0][index]) is float or (numbers > np.floor(numbers)).any():
-                return series
-        return [row[index] for row in self._rows]
-
-
-def _columns_of_numbers(rows: Sequence[Sequence[Any]]) -> tuple[dict[int, Floats], set[type]]:
-    """Those that start with a number and that float64s hold exactly, and the types among their cells."""
-    indexes = [index for index, cell in enumerate(rows[0] if rows else ()) if type(cell) in (int, float)]
-    kinds: set[type] = set()
-    if min(len(indexes), len(rows)) < _LEAST_BLOCK_SIDE:
-        return {}, kinds
-    block = np.empty((len(rows), len(indexes)))
-    for row, target in zip(map(itemgetter(*indexes), rows), block, strict=True):
-        kinds.update(map(type, row))
-        if not kinds <= _NUMBER_TYPES:
-            return {}, kinds
-        try:
-            target[:] = row
-        except OverflowError:
-            return {}, kinds
-    is_exact = np.fmax(np.fmax.reduce(block), -np.fmin.reduce(block)) < EXACT_IN_FLOAT
-    return dict(compress(zip(indexes, block.T, strict=True), is_exact)), kinds
 
 
 def are_objects(rows: Any) -> bool:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Indexes
 from engine.data.tables.cells import NO_ROWS, Cells
-from engine.data.tables.json_rows import Arrays, Objects, are_objects, width_of_arrays
+from engine.data.tables.json_rows import Objects, are_objects, width_of_arrays
 from engine.data.tables.names import distinct_names, numbered_names
 from engine.data.tables.read_options import DEFAULT_READ_OPTIONS, ReadOptions
 from engine.errors import DataError
@@ -69,7 +69,7 @@ class Table:
         if not are_objects(rows):
             width = width_of_arrays(rows, columns)
             names = numbered_names(width) if columns is None else columns
-            table = cls.from_columns(names, len(rows), Arrays(rows).values, options)
+            table = cls.from_columns(names, len(rows), lambda index: [row[index] for row in rows], options)
             return replace(table, positional=columns is None)
         if columns is not None:
             raise DataError("`columns` names the values of rows that are arrays, but these rows are objects.")

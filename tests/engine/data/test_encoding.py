@@ -2,6 +2,7 @@ import copy
 import datetime as dt
 import json
 
+import msgspec
 import numpy as np
 import polars as pl
 import pytest
@@ -10,9 +11,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
-from engine.data import Encoder, Schema, Table, prepare
+from engine.data import Encoder, Schema, Table
 from engine.errors import DataError, WealdError
-from engine.options import TrainOptions
 
 NAN = np.nan
 
@@ -146,10 +146,11 @@ def test_an_inconsistent_schema_is_refused(schema, path, value):
 
 
 @pytest.mark.parametrize("n_rows", [6, 600])
-def test_quick_ways_for_arrays_and_frames_agree_with_the_general_rules(learn, n_rows):
+def test_quick_ways_for_arrays_and_frames_agree_with_the_general_rules(learn, monkeypatch, n_rows):
     schema = learn({"categorical": ["k"]}, id=[1, 2, 3, 4], x=[1, 2, 3, 4], k=[10, 2, 0.5, None]).schema
     array = np.array([[0, 1, k] for k in (10, 2, 0.5, NAN, 3, 99)] * (n_rows // 6))
     expected = Encoder(schema).encode(Table.of(array)).matrix
+    monkeypatch.delattr(Encoder, "encode")  # so only the fast path can answer
     assert_array_equal(Encoder(schema).matrix_of(array), expected)
     assert_array_equal(
         Encoder(schema).matrix_of(pl.DataFrame(array[:3], schema=["id", "x", "k"])), expected[:3]
@@ -211,24 +212,6 @@ def test_the_fast_path_agrees_with_the_general_rules(fast_path_schema, rows, sli
         rows = [[row[name] for name in columns or USUAL] for row in rows]
     expected = outcome(lambda: Encoder(schema).encode(Table.from_rows(rows, columns)))
     assert outcome(lambda: Encoder(schema).encode_rows(rows, columns)) == expected
-    from_bytes = Encoder(schema).encode_json(json.dumps(rows).encode(), columns)
+    from_bytes = Encoder(schema).try_fast_path(msgspec.Raw(json.dumps(rows)), columns)
+    assert slips or Encoder(schema).try_fast_path(rows, columns)
     assert slips if from_bytes is None else outcome(lambda: from_bytes) == expected
-
-
-@pytest.mark.parametrize("slip", [None, 0.5, NAN, np.inf, True, "7", "x", 2**53 + 1, 10**400, [], -0.0])
-@pytest.mark.parametrize("column", [0, 1, 2])
-@pytest.mark.parametrize("step", [3, 0.3])
-def test_a_wide_table_of_arrays_is_read_as_its_objects_are(slip, column, step):
-    rows = np.random.default_rng(0).integers(4, size=(60, 60)).tolist()
-    for row in rows:
-        row[2] *= step
-    rows[30][column], names = slip, [f"c{at}" for at in range(60)]
-
-    def learnt(*table):
-        try:
-            data = prepare(Table.from_rows(*table), TrainOptions(categorical=["c1"]), target="c0")
-        except WealdError as error:
-            return str(error)
-        return data.schema.model_dump_json(), repr(data.matrix.tolist()), data.targets.tolist(), data.warnings
-
-    assert learnt(rows, names) == learnt([dict(zip(names, row, strict=True)) for row in rows])
