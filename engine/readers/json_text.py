@@ -4,7 +4,6 @@ import math
 import re
 from typing import Any
 
-import msgspec
 import numpy as np
 import pydantic_core
 
@@ -13,8 +12,6 @@ from engine.limits import Limits
 from engine.readers.guards.sizes import check_bytes, check_cells
 from engine.readers.text import to_utf8
 
-_decode = msgspec.json.Decoder().decode
-_decode_rows = msgspec.json.Decoder(list[tuple[Any, ...] | dict[str, Any]]).decode
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
@@ -24,38 +21,18 @@ _CHUNK_BYTES = 2**20
 def parse_json(body: bytes, limits: Limits) -> Any:
     """For a body with no table. A bare NaN becomes null, and an infinity is refused."""
     check_size(body, limits)
-    check_depth(body, limits)
-    try:
-        return _decode(body)
-    except ValueError:
-        return only_finite(_parse_leniently(to_utf8(body, None, [])))
+    return only_finite(parse_cells(to_utf8(body, None, []), limits))
 
 
 def parse_cells(text: bytes, limits: Limits) -> Any:
     """NaN and infinities stay, so that the rules for cells can name their row and column."""
-    check_depth(text, limits)
-    try:
-        return _decode(text)
-    except ValueError:
-        return _parse_leniently(text)
-
-
-def parse_rows(text: bytes, limits: Limits) -> Any:
-    """Like `parse_cells`. Arrays become tuples, which the garbage collector soon leaves alone."""
-    check_depth(text, limits)
-    try:
-        return _decode_rows(text)
-    except ValueError:
-        return parse_cells(text, limits)
+    _check_depth(text, limits)
+    return _parse(text)
 
 
 def parse_lines(text: bytes, limits: Limits) -> list[Any]:
-    check_depth(text, limits)
-    try:
-        return msgspec.json.Decoder().decode_lines(text)
-    except ValueError:
-        lines = (line for line in text.splitlines() if line.strip())
-        return [_parse_leniently(line, row) for row, line in enumerate(lines, 1)]
+    _check_depth(text, limits)
+    return [_parse(line, row) for row, line in enumerate(filter(bytes.strip, text.splitlines()), 1)]
 
 
 def only_finite(value: Any) -> Any:
@@ -74,7 +51,7 @@ def check_size(text: bytes, limits: Limits) -> None:
         check_cells(text.count(b","), limits)
 
 
-def check_depth(text: bytes, limits: Limits) -> None:
+def _check_depth(text: bytes, limits: Limits) -> None:
     if len(text) < 4_096 and text.count(b"[") + text.count(b"{") <= limits.max_json_depth:
         return
     unescaped = _ESCAPE.sub(b"", text) if b"\\" in text else text
@@ -93,7 +70,7 @@ def check_depth(text: bytes, limits: Limits) -> None:
         depth, quoted = depths[-1], inside[-1]
 
 
-def _parse_leniently(text: bytes, row: int | None = None) -> Any:
+def _parse(text: bytes, row: int | None = None) -> Any:
     """Takes the NaN that Python's own json module writes, and names the line of a fault."""
     try:
         return pydantic_core.from_json(text, allow_inf_nan=True)

@@ -8,7 +8,6 @@ from engine.data.wording import quote
 from engine.errors import DataError, OptionError
 
 _DETECTED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_ASCII_WINDOW = 4_096
 _NOT_CHARACTER_SETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
 
 
@@ -28,8 +27,9 @@ def to_utf8(body: bytes, encoding: str | None, warnings: list[str]) -> bytes:
 
 
 def _detect(body: bytes) -> str:
-    window = _ASCII_WINDOW if body.isascii() else len(body)  # more of the same would tell it nothing
-    found = chardet.detect(body, max_bytes=window, include_encodings=_DETECTED)["encoding"]
+    if body.isascii() and b"\x00" not in body:  # UTF-16 has zero bytes
+        return "utf-8"
+    found = chardet.detect(body, max_bytes=len(body), include_encodings=_DETECTED)["encoding"]
     if found is None:
         raise DataError(
             "The body is binary, and not Parquet, Arrow or xlsx. If it is text after all, set `encoding`."

@@ -14,7 +14,7 @@ from engine.readers.compression import decompress
 from engine.readers.csv.plain import encode_plain_text
 from engine.readers.csv.reader import read_delimited
 from engine.readers.guards.sizes import check_bytes, check_shape
-from engine.readers.json_text import check_size, only_finite, parse_cells, parse_json, parse_lines, parse_rows
+from engine.readers.json_text import check_size, only_finite, parse_cells, parse_lines
 from engine.readers.number_rows import read_number_rows
 from engine.readers.text import to_utf8
 from engine.readers.workbook import read_workbook
@@ -58,57 +58,26 @@ class Upload:
 
 
 class JsonUpload(Upload):
-    """`rows` may still be bytes, which a model's fast path decodes straight into its matrix."""
+    """`rows` gives a list, or its JSON, which a model's fast path decodes straight into its matrix."""
 
-    def __init__(self, fields: dict[str, Any], rows: Any, limits: Limits) -> None:
+    def __init__(self, fields: dict[str, Any], rows: Callable[[], Any], limits: Limits, array: Any = None):
         self.columns = fields.pop("columns", None)
-        self.fields, self._rows, self._limits = fields, rows, limits
-
-    @property
-    def rows(self) -> Any:
-        if type(self._rows) is msgspec.Raw:
-            self._rows = parse_rows(bytes(self._rows), self._limits)
-        return self._rows
+        self.fields, self._rows, self._limits, self._array = fields, rows, limits, array
 
     def table(self, options: ReadOptions, wanted: Sequence[str]) -> Table:
-        table = Table.from_rows(self._require_rows(), self.columns, options)
+        if (rows := self._rows()) is None:
+            raise DataError("The JSON has no `rows`: a list of objects, or of arrays that `columns` names.")
+        parsed = parse_cells(bytes(rows), self._limits) if type(rows) is msgspec.Raw else rows
+        table = Table.from_rows(parsed, self.columns, options)
         check_shape(table.n_rows, len(table.names), self._limits)
         return table
 
     def encode(self, encoder: Encoder, options: ReadOptions) -> Encoded:
-        if type(self._rows) is msgspec.Raw and (
-            encoded := encoder.encode_json(self._rows, self.columns, options)
-        ):
-            return encoded
-        return encoder.encode_rows(self._require_rows(), self.columns, options)
-
-    def _require_rows(self) -> Any:
-        if self.rows is None:
-            raise DataError("The JSON has no `rows`: a list of objects, or of arrays that `columns` names.")
-        return self.rows
-
-
-class NumberUpload(JsonUpload):
-    """Rows that are already an array. A model that needs more than numbers has them parsed after all."""
-
-    def __init__(self, fields: dict[str, Any], array: Any, body: bytes, limits: Limits) -> None:
-        super().__init__(fields, None, limits)
-        self._array, self._body = array, body
-
-    @property
-    def rows(self) -> Any:
-        self._find_rows()
-        return super().rows
-
-    def encode(self, encoder: Encoder, options: ReadOptions) -> Encoded:
-        if encoder.takes_numbers(self.columns, options) and self._array.shape[1] == len(encoder.schema.names):
-            return encoder.encode_array(self._array)
-        self._find_rows()
-        return super().encode(encoder, options)
-
-    def _find_rows(self) -> None:
-        if self._rows is None:
-            self._rows = _split_envelope(self._body)["rows"]
+        return (
+            (self._array is not None and encoder.try_fast_path(self._array, self.columns, options))
+            or encoder.try_fast_path(self._rows(), self.columns, options)
+            or encoder.encode(self.table(options, ()))
+        )
 
 
 def read_body(body: bytes, *, content_type: str | None, filename: str | None, limits: Limits) -> Upload:
@@ -125,7 +94,8 @@ def read_body(body: bytes, *, content_type: str | None, filename: str | None, li
     label = f"{content_type} {filename}".lower()
     _refuse_other_formats(body, start)
     if _JSON_START.match(start) or ("json" in label and start.lstrip().startswith((b"{", b"["))):
-        return _read_json(to_utf8(body, None, []), label, limits)
+        fields, rows = _read_json(to_utf8(body, None, []), label, limits)
+        return JsonUpload(fields, lambda: rows, limits)
     return Upload(body, read_delimited, limits)
 
 
@@ -133,30 +103,36 @@ def _read_plain_envelope(body: bytes, limits: Limits) -> Upload | None:
     """Strict JSON with `rows`, which is nearly every request; None for anything else."""
     check_size(body, limits)
     if numbers := read_number_rows(body):
-        fields = {name: parse_json(value, limits) for name, value in numbers[0].items()}
-        return NumberUpload(fields, numbers[1], body, limits)
+        return JsonUpload(
+            _parse_fields(numbers[0], limits), lambda: _split_envelope(body)["rows"], limits, numbers[1]
+        )
     try:
         raw = _split_envelope(body)
     except (ValueError, RecursionError):
         return None
     if (rows := raw.pop("rows", None)) is None or memoryview(rows)[0] != ord("["):
         return None
-    return JsonUpload({name: parse_json(bytes(value), limits) for name, value in raw.items()}, rows, limits)
+    return JsonUpload(_parse_fields(raw, limits), lambda: rows, limits)
 
 
-def _read_json(text: bytes, label: str, limits: Limits) -> Upload:
+def _parse_fields(raw: dict[str, Any], limits: Limits) -> dict[str, Any]:
+    return {name: only_finite(parse_cells(bytes(value), limits)) for name, value in raw.items()}
+
+
+def _read_json(text: bytes, label: str, limits: Limits) -> tuple[dict[str, Any], Any]:
+    """The fields and the rows."""
     check_size(text, limits)
     if (line := _LINE_BEFORE_VALUE.match(text)) and line[1].rstrip().endswith((b"}", b"]")):
-        return JsonUpload({}, parse_lines(text, limits), limits)
+        return {}, parse_lines(text, limits)
     parsed = parse_cells(text, limits)
     if not isinstance(parsed, dict):
         is_one_row = _LINES.search(label) and parsed and not isinstance(parsed[0], dict | list)
-        return JsonUpload({}, [parsed] if is_one_row else parsed, limits)
+        return {}, [parsed] if is_one_row else parsed
     if _LINES.search(label) or ("json" not in label and not parsed.keys() & _ENVELOPE_KEYS):
-        return JsonUpload({}, [parsed], limits)  # JSON Lines, with one line
+        return {}, [parsed]  # JSON Lines, with one line
     # The pruning set keeps its infinities as `rows` does, for an error that names the cell.
     fields = {name: value if name.endswith("rows") else only_finite(value) for name, value in parsed.items()}
-    return JsonUpload(fields, fields.pop("rows", None), limits)
+    return fields, fields.pop("rows", None)
 
 
 def _refuse_other_formats(body: bytes, start: bytes) -> None:

@@ -3,10 +3,9 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-
-import clevercsv
 
 from engine.data.tables.names import fold
 from engine.errors import DataError
@@ -18,7 +17,6 @@ _DELIMITERS = ",;\t|"
 _HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*\r?\n')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
 _HEAD_BYTES = 2**16
-_SNIFFED_CHARACTERS = 5_000
 
 
 def unify_line_ends(text: bytes) -> bytes:
@@ -47,20 +45,11 @@ def first_rows(text: bytes, delimiter: str, count: int = ROWS_SEARCHED) -> list[
 
 
 def find_delimiter(text: bytes, wanted: Sequence[str]) -> str:
-    """The one that brings out most of the `wanted` names; clevercsv decides where names do not."""
-    head = text[: _HEAD_BYTES + 20 * sum(map(len, wanted))]
-    present = [delimiter for delimiter in _DELIMITERS if delimiter.encode() in head]
-    keys = set(map(fold, wanted))
-    scores = {delimiter: _score(first_rows(text, delimiter), keys) for delimiter in present}
-    best = max(scores.values(), default=(0, False))
-    tied = [delimiter for delimiter in present if scores[delimiter] == best]
-    if not best[1]:
-        return NO_DELIMITER
-    if len(tied) == 1:
-        return tied[0]
-    sample = head[:_SNIFFED_CHARACTERS].decode(errors="ignore").replace("\x00", "")
-    dialect = clevercsv.Detector().detect(sample.rpartition("\n")[0] or sample, delimiters=tied)
-    return str(dialect.delimiter) if dialect and dialect.delimiter in tied else tied[0]
+    """The one that brings out most of the `wanted` names, and then the one that gives the evenest rows."""
+    head, keys = text[: _HEAD_BYTES + 20 * sum(map(len, wanted))], set(map(fold, wanted))
+    scores = {mark: _score(first_rows(text, mark), keys) for mark in _DELIMITERS if mark.encode() in head}
+    best = max(scores, key=scores.__getitem__, default=None)
+    return best if best and scores[best][1] else NO_DELIMITER
 
 
 def requote(text: bytes, delimiter: str) -> bytes:
@@ -97,12 +86,10 @@ def _closed_rows(rows: Iterator[list[str]], delimiter: str) -> Iterator[list[str
         yield row
 
 
-def _score(rows: Sequence[Row], wanted: set[str]) -> tuple[int, bool]:
-    """The most names in one row, and whether that row has several cells; with no names, whether many do."""
-    best = 0, False
-    for row in rows if wanted else ():
-        best = max(best, (count_names(row, wanted), len(row) > 1))
-        if best == (len(wanted), True):
-            break
+def _score(rows: Sequence[Row], wanted: set[str]) -> tuple[int, bool, int, int]:
+    """The most names in one row; whether that row, or else many, have several cells; and evenness."""
+    n_names, is_split = max(((count_names(row, wanted), len(row) > 1) for row in rows), default=(0, False))
     widths = [len(row) for row in rows if extent(row)]
-    return best if best[0] else (0, 3 * sum(width > 1 for width in widths) >= len(widths) > 0)
+    split = Counter(width for width in widths if width > 1)
+    width, n_alike = split.most_common(1)[0] if split else (0, 0)
+    return n_names, is_split if n_names else 3 * split.total() >= len(widths) > 0, n_alike, width

@@ -8,7 +8,7 @@ from typing import Any
 from engine.data import Encoded, Encoder, ReadOptions
 from engine.data.rows import are_surely_data
 from engine.limits import Limits
-from engine.readers.number_rows import read_number_lines
+from engine.readers.number_rows import read_number_rows
 
 # Polars has a cost for each column, which a few thousand rows make up for.
 _MOST_BYTES, _MOST_LINES = 2**23, 2_000
@@ -26,12 +26,12 @@ def encode_plain_text(body: bytes, encoder: Encoder, options: ReadOptions, limit
     names = header.decode().split(",")
     if len(names) < 2 or "" in names or names != list(map(str.strip, names)) or encoder.schema.decimal == ",":
         return None
-    if encoder.takes_numbers(names, options):
-        array = read_number_lines(lines)
-        if array is not None and array.shape[1] == len(names):
-            return encoder.encode_array(array)
-    rows = _split_rows(lines)
-    return None if rows is None else encoder.encode_text(rows, names, options)
+    if names == encoder.schema.names and not lines.translate(None, b"0123456789+-.eE,\n"):
+        # With brackets around them, lines of numbers are JSON.
+        numbers = read_number_rows(b'{"rows":[[%b]]}' % lines.replace(b"\n", b"],["))
+        if numbers and (encoded := encoder.try_fast_path(numbers[1], names, options)):
+            return encoded
+    return encoder.try_fast_path(_split_rows(lines), names, options, are_text=True)
 
 
 def _split_rows(text: bytes) -> list[Any] | None:

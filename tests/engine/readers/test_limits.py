@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
+from engine.data import ReadOptions
 from engine.errors import BodyTooLargeError, DataError, LimitError
 from engine.limits import Limits
 from engine.readers import decompress, parse_json, read_body
@@ -117,4 +118,5 @@ def test_json_that_cannot_be_held_gets_a_short_refusal(body):
 def test_an_envelopes_other_fields_are_kept_apart():
     body = b'{"target": "y", "columns": ["x"], "rows": [[1]], "labels": [NaN]}'
     upload = read_body(body, content_type="application/json", filename=None, limits=SMALL)
-    assert (upload.fields, upload.columns, upload.rows) == ({"target": "y", "labels": [None]}, ["x"], [[1]])
+    assert (upload.fields, upload.columns) == ({"target": "y", "labels": [None]}, ["x"])
+    assert upload.table(ReadOptions(), []).cells(0)[0] == 1

@@ -5,8 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from engine.data import Encoder
+from engine.data.fast_path import FastPath
 from engine.readers import upload
-from engine.readers.number_rows import read_number_lines, read_number_rows
+from engine.readers.number_rows import read_number_rows
 
 RANDOM = np.random.default_rng(0)
 ROWS = (RANDOM.normal(size=(400, 2)) * 10.0 ** RANDOM.integers(-300, 300, (400, 1))).tolist()
@@ -39,7 +41,24 @@ def test_the_fast_path_reads_every_number_exactly():
 
     assert fields == {"model": b'"m"', "explain": b"false"}
     assert array.tolist() == [*ROWS, [1, 2]]
-    assert read_number_lines("\n".join(f"{a!r},{b!r}" for a, b in ROWS).encode()).tolist() == ROWS
+
+
+def test_a_batch_of_numbers_needs_neither_a_table_nor_a_list(learn, encode, monkeypatch):
+    pytest.importorskip("simdjson")
+    schema = learn("x0,x1,y\n1,2,a\n").schema
+    monkeypatch.delattr(Encoder, "encode")
+    monkeypatch.delattr(FastPath, "read")
+
+    assert encode(schema, body("m")).matrix.tolist() == [*ROWS, [1, 2]]
+    assert encode(schema, "x0,x1\n" + "".join(f"{a!r},{b!r}\n" for a, b in ROWS)).matrix.tolist() == ROWS
+
+
+@pytest.mark.parametrize("text", ["kind,x\nred,2.5\nblue,\n", '{"rows": [["red", 2.5], ["blue", null]]}'])
+def test_a_short_clean_body_needs_no_table(learn, encode, monkeypatch, text):
+    schema = learn("kind,x,y\nred,1.5,a\nblue,9,b\n").schema
+    monkeypatch.delattr(Encoder, "encode")
+
+    np.testing.assert_array_equal(encode(schema, text).matrix, [[1, 2.5], [0, np.nan]])
 
 
 @pytest.mark.parametrize("categorical", [[], ["x0"]])

@@ -9,10 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.data import Encoder
+from engine.data import Encoder, ReadOptions
 from engine.errors import WealdError
+from engine.limits import Limits
 from engine.readers import write_csv
 from engine.readers.csv import scanning
+from engine.readers.csv.plain import encode_plain_text
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 DELIMITERS = st.sampled_from(",;\t|")
@@ -76,6 +78,7 @@ def test_the_fast_path_for_plain_csv_agrees_with_the_general_reader(learn, read,
     for row, column, cell in slips:
         rows[row][column] = cell
     body = "extra,kind,x\n" + "\n".join(map(",".join, rows))
+    assert slips or encode_plain_text(body.encode(), Encoder(schema), ReadOptions(), Limits())
     assert outcome(lambda: encode(schema, body)) == outcome(
         lambda: Encoder(schema).encode(read(body, schema.names))
     )
