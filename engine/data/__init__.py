@@ -5,12 +5,10 @@ from engine.data.encoder import Encoder
 from engine.data.matching import Encoded
 from engine.data.preparation import prepare
 from engine.data.schema import Column, Feature, Schema, Target
-from engine.data.tables.cells import Cells
 from engine.data.tables.read_options import ReadOptions
 from engine.data.tables.table import Table
 
 __all__ = [
-    "Cells",
     "Column",
     "Dataset",
     "Encoded",

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
+from engine.data.capacity import check_features, check_names
 from engine.data.column_threads import map_columns
 from engine.data.dataset import Dataset
 from engine.data.infer import Learnt, Told, learn_column, ranged_column
@@ -26,10 +27,8 @@ from engine.data.tables.table import Table
 from engine.data.targets import learn_labels, read_weights
 from engine.data.wording import quote, shorten, some
 from engine.errors import DataError, OptionError, Place
-from engine.limits import Limits, check_limit
+from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.options import ColumnOptions
-
-_DEFAULT_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def prepare(
     *,
     target: str | None = None,
     labels: GivenLabels | None = None,
-    limits: Limits = _DEFAULT_LIMITS,
+    limits: Limits = DEFAULT_LIMITS,
 ) -> Dataset:
     """Decide the task, each column's type and what to leave out, and encode the rest."""
     if (target is None) == (labels is None):
@@ -61,7 +60,7 @@ def prepare(
     roles = _assign_roles(require_rows(table), options, target)
     table = require_rows(rows_to_learn_from(table))
     style = Style(table.options.missing_values, table.options.date_format, ".", table.delimiter is not None)
-    style.warnings.extend([*table.warnings, *_check_names(table, roles)])
+    style.warnings.extend([*table.warnings, *_check_keys(table, roles)])
     table = table.remembering()
     mark = table.options.decimal or _learn_mark(table, roles, options, style)
     style = replace(style, decimal=mark or ".")
@@ -83,6 +82,7 @@ def prepare(
         date_format=style.date_format,
         missing_values=style.missing_values,
     )
+    check_names(schema)
     groups = None if roles.group is None else read_groups(table.cells(roles.group), style)
     times = find_times(table, options.time, schema, matrix, style)
     return Dataset(schema, matrix, targets, weights, shorten(style.warnings), groups, times)
@@ -117,7 +117,7 @@ def _assign_roles(table: Table, options: ColumnOptions, target: str | None) -> R
     return Roles(owners.get("target"), owners.get("weight"), owners.get("group"), features)
 
 
-def _check_names(table: Table, roles: Roles) -> list[str]:
+def _check_keys(table: Table, roles: Roles) -> list[str]:
     """Refuse a repeated target and misspelt keys, and warn of other repeats and of absent keys."""
     if not table.repeats and table.records is None:
         return []
@@ -161,7 +161,8 @@ def _learn_features(table: Table, roles: Roles, style: Style) -> tuple[list[Colu
     learnt = [found for found in map_columns(learn, list(roles.features), style, table.n_rows) if found]
     if not learnt:
         raise DataError(" ".join(["The table has no column to learn from.", *style.warnings[-3:]]))
-    return [found.column for found in learnt], _lay_out(learnt, style)
+    check_features(columns := [found.column for found in learnt])
+    return columns, _lay_out(learnt, style)
 
 
 def _lay_out(learnt: list[Learnt], style: Style) -> Floats:

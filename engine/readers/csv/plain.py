@@ -35,10 +35,8 @@ def encode_plain_text(body: bytes, encoder: Encoder, options: ReadOptions, limit
 
 
 def _split_rows(text: bytes) -> list[Any] | None:
-    if text.count(b"\n") >= _MOST_LINES:
-        return None
-    lines = text.decode().split("\n")
-    if not all(line.strip(", ") for line in lines):
+    lines = text.decode().split("\n", _MOST_LINES)
+    if len(lines) > _MOST_LINES or not all(line.strip(", ") for line in lines):
         return None
     rows = [line.split(",") for line in lines]
     if len(rows) > 1 and not are_surely_data(rows[0], rows[-1]):

@@ -71,7 +71,7 @@ def _read_head(
     at = told_header(options, len(counts))
     if at == -1:
         return [], None
-    head = first_rows(text, delimiter) if at is None else first_rows(text, delimiter, at + 1)
+    head = first_rows(text, delimiter, ROWS_SEARCHED if at is None else at + 1)
     if at is None:
         start = 1 if hinted_delimiter(text) else 0
         at = start + find_header(head[start:], wanted)

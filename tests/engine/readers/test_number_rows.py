@@ -53,12 +53,14 @@ def test_a_batch_of_numbers_needs_neither_a_table_nor_a_list(learn, encode, monk
     assert encode(schema, "x0,x1\n" + "".join(f"{a!r},{b!r}\n" for a, b in ROWS)).matrix.tolist() == ROWS
 
 
-@pytest.mark.parametrize("text", ["kind,x\nred,2.5\nblue,\n", '{"rows": [["red", 2.5], ["blue", null]]}'])
+@pytest.mark.parametrize(
+    "text", ["x,kind\n2.5,red\n3,\n9,blue\n", '{"rows": [["red", 2.5], [null, 3], ["blue", 9]]}']
+)
 def test_a_short_clean_body_needs_no_table(learn, encode, monkeypatch, text):
     schema = learn("kind,x,y\nred,1.5,a\nblue,9,b\n").schema
     monkeypatch.delattr(Encoder, "encode")
 
-    np.testing.assert_array_equal(encode(schema, text).matrix, [[1, 2.5], [0, np.nan]])
+    np.testing.assert_array_equal(encode(schema, text).matrix, [[1, 2.5], [np.nan, 3], [0, 9]])
 
 
 @pytest.mark.parametrize("categorical", [[], ["x0"]])
