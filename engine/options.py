@@ -1,18 +1,17 @@
 """What a caller can ask of training, prediction and voting. The service's schemas extend these."""
 
-from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     StrictBool,
     StrictFloat,
     StrictInt,
     StrictStr,
-    field_validator,
     model_validator,
 )
 
@@ -22,21 +21,24 @@ Algorithm = Literal["random_forest", "cart", "bagged_loess"]
 Pruning = Literal["none", "rep", "pep", "ccp"]
 Voting = Literal["average", "majority", "unanimous", "threshold", "weighted", "bayesian", "rating"]
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
-CountOrShare = Annotated[StrictInt, Field(ge=1, le=2**31 - 1)] | Annotated[StrictFloat, Field(gt=0, le=1)]
+Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
+ClassName = Annotated[str, BeforeValidator(str)]
 Amount = Annotated[float, Field(ge=0, le=1e100)]
 # Or a long list of wrong entries would make an error for each, and fill the memory.
 _FAIL_FAST = Field(fail_fast=True)
 
-_TREES = ("random_forest", "cart")
-_BAGGED = ("random_forest", "bagged_loess")
-# An option that is not listed here applies to every algorithm.
-APPLIES_TO: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("n_trees", "tune"), ("random_forest",)),
-    **dict.fromkeys(("n_curves", "span", "degree"), ("bagged_loess",)),
-    **dict.fromkeys(("bootstrap", "max_samples"), _BAGGED),
-    **dict.fromkeys(("max_features", "max_depth", "min_samples_leaf", "criterion", "class_weight"), _TREES),
-    **dict.fromkeys(("pruning", "validation_fraction", "ccp_alpha"), _TREES),
-}
+
+def _read_number(given: Any) -> Any:
+    # In a query, as in JSON, 1 is a count and 1.0 is a share.
+    if isinstance(given, str) and given.replace(".", "", 1).isdecimal():
+        return float(given) if "." in given else int(given)
+    return given
+
+
+CountOrShare = Annotated[
+    Annotated[StrictInt, Field(ge=1, le=2**31 - 1)] | Annotated[StrictFloat, Field(gt=0, le=1)],
+    BeforeValidator(_read_number),
+]
 
 
 class Options(BaseModel):
@@ -79,9 +81,31 @@ class ColumnOptions(Options):
     numeric: list[str] = Field(default=[], fail_fast=True, description="Columns to keep and read as numbers.")
 
 
-class TrainOptions(ColumnOptions):
-    algorithm: Algorithm = "random_forest"
-    n_trees: Count = Field(default=100, description="Trees in the forest.")
+class LearnerOptions(ColumnOptions):
+    algorithm: Algorithm
+    seed: Seed = Field(default=0, description="The same table, options and seed give the same model.")
+
+    def _imply_task(self, task: Task, reason: str) -> None:
+        if self.task not in ("auto", task):
+            raise ValueError(f"{reason} is for {task}, but the other options ask for {self.task}.")
+        self.task = task
+
+
+class BaggingOptions(LearnerOptions):
+    bootstrap: bool = Field(default=True, description="Whether each tree or curve draws its own rows.")
+    max_samples: CountOrShare | None = Field(
+        default=None, description="Rows drawn for each tree or curve: a count or a fraction. By default all."
+    )
+
+    @model_validator(mode="after")
+    def _require_bootstrap(self) -> Self:
+        for name in () if self.bootstrap else ("tune", "max_samples"):
+            if getattr(self, name, None):
+                raise ValueError(f"{name!r} needs 'bootstrap' to be true.")
+        return self
+
+
+class TreeOptions(LearnerOptions):
     max_features: CountOrShare | Literal["sqrt", "log2", "all"] | None = Field(
         default=None,
         description="Columns drawn at each node: a count, a fraction or a rule. "
@@ -89,87 +113,75 @@ class TrainOptions(ColumnOptions):
     )
     max_depth: Count | None = Field(default=None, description="By default trees are fully grown.")
     min_samples_leaf: Count = Field(default=1, description="The fewest distinct rows in a leaf.")
-    bootstrap: bool = Field(default=True, description="Whether each tree or curve draws its own rows.")
-    max_samples: CountOrShare | None = Field(
-        default=None, description="Rows drawn for each tree or curve: a count or a fraction. By default all."
-    )
     criterion: Literal["gini", "entropy", "squared_error"] | None = Field(
         default=None, description="By default `gini` for classes and `squared_error` for numbers."
     )
-    class_weight: Literal["balanced"] | Annotated[dict[str, Amount], _FAIL_FAST] | None = Field(
+    class_weight: Literal["balanced"] | Annotated[dict[ClassName, Amount], _FAIL_FAST] | None = Field(
         default=None, description="`balanced`, or a weight for each class that should not count once."
-    )
-    seed: int = Field(
-        default=0, ge=0, le=2**63 - 1, description="The same table, options and seed give the same model."
     )
     pruning: Pruning | None = Field(default=None, description="By default `none`, and `ccp` for `cart`.")
     validation_fraction: float | None = Field(
         default=None, gt=0, lt=1, description="A share of the rows to hold out as the pruning set."
     )
     ccp_alpha: float | None = Field(default=None, ge=0, description="Prune by CCP at this fixed alpha.")
-    n_curves: Count = Field(default=100, description="Curves in a bagged LOESS.")
-    span: float = Field(default=0.75, gt=0, le=1, description="The share of rows in each local fit.")
-    degree: int = Field(default=2, ge=0, le=2, description="The degree of each local polynomial.")
+
+    @model_validator(mode="after")
+    def _fill_in_what_follows(self) -> Self:
+        if self.ccp_alpha is not None and self.pruning not in (None, "ccp"):
+            raise ValueError("'ccp_alpha' needs 'pruning' to be 'ccp'.")
+        if self.criterion is not None:
+            task: Task = "regression" if self.criterion == "squared_error" else "classification"
+            self._imply_task(task, f"The criterion {self.criterion!r}")
+        if self.class_weight is not None:
+            self._imply_task("classification", "'class_weight'")
+        return self
+
+
+class ForestOptions(TreeOptions, BaggingOptions):
+    algorithm: Algorithm = "random_forest"
+    n_trees: Count = Field(default=100, description="Trees in the forest.")
     tune: bool = Field(
         default=False, description="Choose `max_features` and `min_samples_leaf` by out-of-bag error."
     )
 
-    @field_validator("max_features", "max_samples", mode="before")
-    @classmethod
-    def _read_number(cls, given: Any) -> Any:
-        # In a query, as in JSON, 1 is a count and 1.0 is a share.
-        if isinstance(given, str) and given.replace(".", "", 1).isdecimal():
-            return float(given) if "." in given else int(given)
-        return given
 
-    @field_validator("class_weight", mode="before")
-    @classmethod
-    def _name_classes_as_text(cls, given: Any) -> Any:
-        return {str(label): weight for label, weight in given.items()} if isinstance(given, dict) else given
+class CartOptions(TreeOptions):
+    algorithm: Algorithm = "cart"
+
+
+class LoessOptions(BaggingOptions):
+    algorithm: Algorithm = "bagged_loess"
+    n_curves: Count = Field(default=100, description="Curves in a bagged LOESS.")
+    span: float = Field(default=0.75, gt=0, le=1, description="The share of rows in each local fit.")
+    degree: int = Field(default=2, ge=0, le=2, description="The degree of each local polynomial.")
+
+    def model_post_init(self, _context: Any) -> None:
+        if type(self) is LoessOptions:
+            self._imply_task("regression", self.algorithm)
+
+
+class TrainOptions(ForestOptions, CartOptions, LoessOptions):
+    """Every learner's options side by side, as a query or a form sends them."""
 
     @model_validator(mode="after")
-    def _refuse_options_that_do_not_apply(self) -> Self:
-        for name in sorted(self.model_fields_set & APPLIES_TO.keys()):
+    def _check_as_the_learner_would(self) -> Self:
+        self.task = self.for_learner().task
+        return self
+
+    def for_learner(self) -> LearnerOptions:
+        """The options in the chosen learner's own class, which must have all that were given."""
+        kinds: dict[str, Any] = {kind.model_fields["algorithm"].default: kind for kind in _LEARNERS_OPTIONS}
+        own = kinds[self.algorithm].model_fields.keys()
+        for name in sorted(self.model_fields_set & TrainOptions.model_fields.keys() - own):
             # False only says what is so anyway, as in a cart without a bootstrap.
-            if (
-                not self.applies(name)
-                and getattr(self, name) is not None
-                and getattr(self, name) is not False
-            ):
-                owners = " and ".join(APPLIES_TO[name])
+            if getattr(self, name) is not None and getattr(self, name) is not False:
+                owners = " and ".join(owner for owner, kind in kinds.items() if name in kind.model_fields)
                 raise ValueError(f"{name!r} does not apply to {self.algorithm}, only to {owners}.")
-        if not self.bootstrap and (self.max_samples is not None or self.tune):
-            raise ValueError(f"{'tune' if self.tune else 'max_samples'!r} needs 'bootstrap' to be true.")
-        return self
+        chosen: LearnerOptions = kinds[self.algorithm](**self.model_dump(include=own & self.model_fields_set))
+        return chosen
 
-    @model_validator(mode="after")
-    def _fill_in_what_follows(self) -> Self:
-        if self.pruning is None and self.applies("pruning"):
-            self.pruning = "ccp" if self.algorithm == "cart" or self.ccp_alpha is not None else "none"
-        if self.ccp_alpha is not None and self.pruning != "ccp":
-            raise ValueError("'ccp_alpha' needs 'pruning' to be 'ccp'.")
-        for task, reason in self._implied_tasks():
-            if self.task not in ("auto", task):
-                raise ValueError(f"{reason} is for {task}, but the other options ask for {self.task}.")
-            self.task = task
-        return self
 
-    def _implied_tasks(self) -> Iterator[tuple[Task, str]]:
-        if self.algorithm == "bagged_loess":
-            yield "regression", "bagged_loess"
-        if self.criterion is not None:
-            task: Task = "regression" if self.criterion == "squared_error" else "classification"
-            yield task, f"The criterion {self.criterion!r}"
-        if self.class_weight is not None:
-            yield "classification", "'class_weight'"
-
-    def applicable(self) -> dict[str, Any]:
-        """The options that apply to the algorithm."""
-        names = {name for name in TrainOptions.model_fields if self.applies(name)}
-        return self.model_dump(include=names)
-
-    def applies(self, name: str) -> bool:
-        return self.algorithm in APPLIES_TO.get(name, (self.algorithm,))
+_LEARNERS_OPTIONS: tuple[Any, ...] = TrainOptions.__bases__
 
 
 class VotingOptions(Options):
@@ -222,4 +234,4 @@ class Ballots(VotingOptions):
 
 class CompareOptions(ColumnOptions):
     folds: int = Field(default=5, ge=2, le=20, description="Folds of the cross-validation.")
-    seed: int = Field(default=0, ge=0, le=2**63 - 1)
+    seed: Seed = 0

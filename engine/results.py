@@ -1,13 +1,17 @@
 """What the engine tells its caller. The service answers with these as they are."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from engine.options import Algorithm, Label, Pruning, Task
+
+# A card may come from an uploaded file, and the report computes with its numbers.
+Size = Annotated[int, Field(ge=0, lt=2**53)]
+Loss = Annotated[float, Field(ge=0, le=1e250)]
 
 
 class Result(BaseModel):
@@ -23,15 +27,15 @@ class ClassMetrics(Result):
     label: Label
     precision: float | None = Field(description="Null if the class was never predicted.")
     recall: float | None = Field(description="Null if no row has the class.")
-    n_rows: int
+    n_rows: Size
 
 
 class Metrics(Result):
-    n_rows: int = Field(description="Rows that were scored.")
+    n_rows: Size = Field(description="Rows that were scored.")
     baseline: float | None = Field(default=None, description="A constant guess's accuracy or RMSE.")
     accuracy: float | None = optional("The share of rows that were classed rightly.")
     per_class: list[ClassMetrics] | None = optional("In the order of `classes`.")
-    confusion_matrix: list[list[int]] | None = optional("Rows are true classes, columns predicted ones.")
+    confusion_matrix: list[list[Size]] | None = optional("Rows are true classes, columns predicted ones.")
     log_loss: float | None = optional("With probabilities clipped at 1e-15.")
     auc: float | None = optional("For more than two classes, the mean of each against the rest.")
     rmse: float | None = optional("Root mean squared error.")
@@ -41,37 +45,37 @@ class Metrics(Result):
 
 class OutOfBag(Metrics):
     coverage: float = Field(description="The share of rows that at least one tree left out.")
-    error_by_trees: list[float | None] | None = optional("Error rate or RMSE of the first 1, 2, ... trees.")
+    error_by_trees: list[Loss | None] | None = optional("Error rate or RMSE of the first 1, 2, ... trees.")
 
 
 class PruningStep(Result):
     alpha: float
-    leaves: int
-    training_error: float = Field(description="Error rate, or mean squared error.")
-    error: float | None = Field(description="The same on the pruning set, or by cross-validation.")
+    leaves: Size
+    training_error: Loss = Field(description="Error rate, or mean squared error.")
+    error: Loss | None = Field(description="The same on the pruning set, or by cross-validation.")
 
 
 class PruningReport(Result):
     method: Pruning
-    leaves_before: int
-    leaves: int
+    leaves_before: Size
+    leaves: Size
     alpha: float | None = optional("For CCP on a single tree: the chosen alpha.")
-    standard_error: float | None = optional("Of the least `error` in `path`.")
+    standard_error: Loss | None = optional("Of the least `error` in `path`.")
     path: list[PruningStep] | None = optional("For CCP on a single tree: the whole sequence.")
     validation: Metrics | None = optional("On the pruning set, which also chose the tree.")
 
 
 class Trial(Result):
-    max_features: int
-    min_samples_leaf: int
-    n_trees: int
-    error: float = Field(description="Out-of-bag error rate or RMSE.")
+    max_features: Size
+    min_samples_leaf: Size
+    n_trees: Size
+    error: Loss = Field(description="Out-of-bag error rate or RMSE.")
     projected_loss: float = Field(description="The Brier score or mean squared error to expect of all trees.")
 
 
 class Tuning(Result):
-    max_features: int
-    min_samples_leaf: int
+    max_features: Size
+    min_samples_leaf: Size
     trials: list[Trial]
 
 
@@ -90,10 +94,10 @@ class Summary(Result):
     task: Task
     target: str | None
     classes: list[Label] | None
-    n_rows: int
+    n_rows: Size
     columns: list[ColumnSummary]
     options: dict[str, Any] = Field(description="Those that apply, with defaults filled in.")
-    n_nodes: int | None = optional("In all trees.")
+    n_nodes: Size | None = optional("In all trees.")
     oob: OutOfBag | None = None
     importance: dict[str, float] = Field(description="Shares of the fall in impurity, largest first.")
     pruning: PruningReport | None = optional("Only for a pruned model.")
@@ -106,6 +110,12 @@ class Explanation(Result):
     contributions: dict[str, float]
 
 
+class ShapValues(NamedTuple):
+    names: list[str]  # of the columns
+    bases: NDArray[np.float64]
+    contributions: NDArray[np.float64]  # rows x columns
+
+
 @dataclass(slots=True)
 class Answer:
     """Predictions for a batch of rows, or the outcome of a vote. A plain class: this is the hot path."""
@@ -114,9 +124,19 @@ class Answer:
     classes: list[Any] | None = None
     probabilities: NDArray[np.float64] | None = None  # rows x classes
     quantiles: NDArray[np.float64] | None = None  # rows x levels
-    explanations: list[Explanation] | None = None
+    shap_values: ShapValues | None = None
     ranking: list[int] | None = None  # item indexes, best first
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def explanations(self) -> list[Explanation] | None:
+        """`shap_values` as an object for each row, made anew each time."""
+        if (found := self.shap_values) is None:
+            return None
+        return [
+            Explanation(base=base, contributions=dict(zip(found.names, row, strict=True)))
+            for base, row in zip(found.bases.tolist(), found.contributions.tolist(), strict=True)
+        ]
 
 
 class TreeNode(Result):
@@ -128,21 +148,21 @@ class TreeNode(Result):
     right_categories: list[Label | None] | None = optional("These go right, and all others left.")
     missing: Literal["left", "right"] | None = optional("Where a missing or unseen value goes.")
     rule: str | None = optional("What sends a row left, in words.")
-    left: int | None = optional("An index into `nodes`.")
-    right: int | None = optional("An index into `nodes`.")
+    left: Size | None = optional("An index into `nodes`.")
+    right: Size | None = optional("An index into `nodes`.")
     cut: bool | None = optional("True where the tree splits further, below the depth asked for.")
 
 
 class TreeView(Result):
-    n_leaves: int
-    depth: int
-    oob_error: float | None = Field(description="The tree's own out-of-bag error rate or RMSE.")
+    n_leaves: Size
+    depth: Size
+    oob_error: Loss | None = Field(description="The tree's own out-of-bag error rate or RMSE.")
     nodes: list[TreeNode] = Field(description="Root first.")
 
 
 class PermutationImportance(Result):
     mean: float = Field(description="The rise in a tree's out-of-bag error rate or mean squared error.")
-    standard_error: float
+    standard_error: Loss
 
 
 class Importance(Result):
@@ -169,6 +189,6 @@ class Score(Result):
 
 class Comparison(Result):
     task: Task
-    folds: int
+    folds: Size
     results: list[Score]
     warnings: list[str]

@@ -1,11 +1,13 @@
-"""A model as bytes: safetensors, with the schema and summary as JSON in the header. Nothing is pickled.
+"""A model as bytes: safetensors, with the schema and summary as JSON in the header. Loading runs no code.
 
 Kernels check no bounds, so a file is checked in full before any of them sees its arrays.
 """
 
+import copyreg
 import json
 import zlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors
@@ -17,7 +19,6 @@ from engine.data import Schema
 from engine.errors import ModelFileError
 from engine.formats.packing import Arrays, pack_forest, pack_loess, require, take, unpack_forest, unpack_loess
 from engine.limits import Limits, check_limit
-from engine.models.bagged_loess import BaggedLoess
 from engine.models.forest import Forest
 from engine.models.model import Model
 from engine.models.sample import Sample
@@ -29,6 +30,15 @@ _LENGTH_BYTES = 8  # safetensors starts with its header's length
 _NARROW_TYPES = (np.uint8, np.uint16, np.int32, np.float32)
 
 
+class _Layout(NamedTuple):
+    pack: Callable[[Any], Arrays]
+    unpack: Callable[[Schema, Summary, Arrays], Model]
+
+
+_TREES, _CURVES = _Layout(pack_forest, unpack_forest), _Layout(pack_loess, unpack_loess)
+_LAYOUTS = {"random_forest": _TREES, "cart": _TREES, "bagged_loess": _CURVES}
+
+
 class _Header(BaseModel):
     kind: str
     version: int
@@ -37,8 +47,7 @@ class _Header(BaseModel):
 
 
 def dump_model(model: Model) -> bytes:
-    assert isinstance(model, Forest | BaggedLoess)
-    arrays = pack_forest(model) if isinstance(model, Forest) else pack_loess(model)
+    arrays = _LAYOUTS[model.summary.algorithm].pack(model)
     texts = {"schema": model.schema.model_dump_json(), "summary": model.summary.model_dump_json()}
     return _dump("model", {name: _narrow(array) for name, array in arrays.items()}, texts)
 
@@ -60,7 +69,12 @@ def load_model(content: bytes, limits: Limits | None = None) -> Model:
         check_limit(limits, "max_classes", len(schema.target.classes or ()), "classes")
         n_trees = max(np.size(arrays.get("roots", ())) - 1, *np.shape(arrays.get("counts", ()))[:1], 1)
         check_limit(limits, "max_trees", n_trees, "trees or curves")
-    return (unpack_loess if summary.algorithm == "bagged_loess" else unpack_forest)(schema, summary, arrays)
+    return _LAYOUTS[summary.algorithm].unpack(schema, summary, arrays)
+
+
+# A model is pickled as its file, which is smaller and is checked on the way back.
+for _kind in Model.__subclasses__():
+    copyreg.pickle(_kind, lambda model: (load_model, (dump_model(model),)))
 
 
 def dump_sample(sample: Sample) -> bytes:
@@ -128,3 +142,8 @@ def _check_summary(summary: Summary, schema: Schema) -> None:
     columns = [(column.name, column.type) for column in schema.columns]
     require([(column.name, column.type) for column in summary.columns] == columns, "columns")
     require(summary.importance.keys() == set(schema.names), "importance")
+    classes = target.classes or []
+    for metrics in summary.oob, summary.pruning and summary.pruning.validation:
+        if metrics and metrics.n_rows:
+            require([own.label for own in metrics.per_class or ()] == classes, "scores")
+            require(list(map(len, metrics.confusion_matrix or ())) == [len(classes)] * len(classes), "scores")

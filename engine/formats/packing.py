@@ -15,7 +15,6 @@ from engine.models.forest import Forest, TrainingStats
 from engine.models.quantiles import LEVELS, ResidualQuantiles
 from engine.options import TrainOptions
 from engine.results import Summary
-from engine.trees.growing import with_spare_words
 from engine.trees.predictor import build_predictor
 
 Arrays = dict[str, NDArray[Any]]
@@ -96,7 +95,7 @@ def _unpack_trees(arrays: Arrays, n_features: int) -> Trees:
     nodes = np.empty(len(kinds), NODE)
     require(assembly.unpack(packed, roots, nodes, np.empty(len(kinds) + 2, np.int64)), "trees")
     leaf_weights = _take_within(arrays, "leaf_weights", _LEAST_WEIGHT, _GREATEST_WEIGHT, (n_leaves,))
-    sets = with_spare_words(take(arrays, "sets", np.int32))
+    sets = take(arrays, "sets", np.int32)
     return Trees(nodes, roots, leaf_weights, sets, take(arrays, _DISTRIBUTIONS, np.float64))
 
 

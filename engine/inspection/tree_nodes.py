@@ -26,7 +26,7 @@ def view_tree(
 ) -> TreeView:
     """Tree number `index`, from 0, cut off at `depth`."""
     if not isinstance(model, Forest):
-        raise OptionError("A bagged_loess model has curves, not trees.")
+        raise OptionError(f"A {model.summary.algorithm} model has no trees.")
     if not 0 <= index < model.trees.n_trees:
         raise IndexError(f"The model's trees are numbered from 0 to {model.trees.n_trees - 1}.")
     whole = Subtrees(model.trees.tree(index), len(model.classes or ()), model.schema.n_categories)

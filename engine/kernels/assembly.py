@@ -102,6 +102,15 @@ def nodes_are_sound(trees: Trees, n_categories: Int32s, n_classes: int) -> bool:
     return True
 
 
+@kernel
+def codes_are_sound(matrix: Floats, n_categories: Int32s) -> bool:
+    for row in matrix:
+        for feature in range(len(row)):
+            if n_categories[feature] and (row[feature] < 0 or row[feature] >= n_categories[feature]):
+                return False
+    return True
+
+
 @inline
 def _is_index(value: float, stop: int) -> bool:
     return bool(0 <= value < stop and value == np.floor(value))

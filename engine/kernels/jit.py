@@ -14,12 +14,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # No fastmath: it would compile the NaN checks away, and let sums differ between machines.
 _FLAGS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
+# NUMBA_BOUNDSCHECK=1 has numba check its own indexing, and `simd` its raw loads and stores.
+CHECKS_BOUNDS = bool(numba.config.BOUNDSCHECK)
+
 
 def _cache_folder() -> Path:
     # Numba notices a change only in a kernel's own file, so each version of the package gets its own folder.
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
     root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("weald"))
-    return root / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
+    return root / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}{'-checked' * CHECKS_BOUNDS}"
 
 
 CACHE_FOLDER = _cache_folder()

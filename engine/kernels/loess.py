@@ -6,14 +6,14 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.kernels.jit import inline, kernel
-from engine.kernels.simd import WIDTH, higher, inside, load, repeat, total, where
+from engine.kernels.simd import WIDTH, higher, inside, load_where, repeat, total, where
 
 # A term is dropped if the point lies so far from its neighbours that it would multiply their noise by more.
 _MOST_VARIANCE_INFLATION = 1e3
 
 
 class Curve(NamedTuple):
-    """One sample, summed by distinct x. Every array is followed by WIDTH spare entries."""
+    """One sample, summed by distinct x."""
 
     xs: Floats  # ascending
     counts_so_far: Floats
@@ -63,11 +63,12 @@ def _fit(curve: Curve, first: int, stop: int, point: float, radius: float, degre
     origin, scale = curve.means[(first + stop) // 2], 1 / radius
     w = wx = wx2 = wx3 = wx4 = wy = wxy = wx2y = repeat(0.0)
     for at in range(first, stop, WIDTH):
-        x = (load(curve.xs, at) - point) * scale
-        near = inside(at, stop) & (x * x < 1 - 1e-12)
-        x, y = where(near, x, 0.0), load(curve.means, at) - origin
+        present = inside(at, stop)
+        x = (load_where(curve.xs, at, present) - point) * scale
+        near = present & (x * x < 1 - 1e-12)
+        x, y = where(near, x, 0.0), load_where(curve.means, at, present) - origin
         closeness = 1.0 - x * x * higher(x, 0.0 - x)
-        weight = where(near, closeness * closeness * closeness * load(curve.weights, at), 0.0)
+        weight = where(near, closeness * closeness * closeness * load_where(curve.weights, at, present), 0.0)
         by_x, by_x2 = weight * x, weight * x * x
         w, wx, wx2, wx3, wx4 = w + weight, wx + by_x, wx2 + by_x2, wx3 + by_x2 * x, wx4 + by_x2 * x * x
         wy, wxy, wx2y = wy + weight * y, wxy + by_x * y, wx2y + by_x2 * y

@@ -14,11 +14,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import alloca_once, get_or_insert_function
+from numba.core.cgutils import alloca_once, do_boundscheck, get_or_insert_function
 from numba.core.typing import signature as typed_signature
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from engine.kernels.jit import inline
+from engine.kernels.jit import CHECKS_BOUNDS, inline
 
 WIDTH = 16
 CACHE_LINE = 64  # bytes
@@ -64,10 +64,19 @@ class Code:
     def shuffle(self, vector: Any, order: list[int]) -> Any:
         return self.ir.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT32, len(order)), order))
 
-    def address(self, pointee: Any) -> Any:
-        """Of `array[at]`, for the first two arguments."""
+    def address(self, pointee: Any, offset: Any = None, n_bytes: Any = None) -> Any:
+        """`offset` bytes after `array[at]`, for the first two arguments. `n_bytes` there will be used."""
         array = self.context.make_array(self.types[0])(self.context, self.ir, self.values[0])
-        return self.ir.bitcast(self.ir.gep(array.data, [self.scalar(1)]), pointee.as_pointer())
+        offset, item = offset or _INT64(0), _INT64(self.context.get_abi_sizeof(array.data.type.pointee))
+        if CHECKS_BOUNDS:
+            first = self.ir.add(self.ir.mul(self.scalar(1), item), offset)
+            stop = self.ir.add(first, n_bytes or _INT64(self.context.get_abi_sizeof(pointee)))
+            for end in first, stop:
+                do_boundscheck(
+                    self.context, self.ir, end, self.ir.add(self.ir.mul(array.nitems, item), _INT64(1))
+                )
+        start = self.ir.bitcast(self.ir.gep(array.data, [self.scalar(1)]), ir.IntType(8).as_pointer())
+        return self.ir.bitcast(self.ir.gep(start, [offset]), pointee.as_pointer())
 
     def call(self, name: str, result: Any, *arguments: Any) -> Any:
         signature = ir.FunctionType(result, [argument.type for argument in arguments])
@@ -200,6 +209,20 @@ def load(array: Any, at: Any) -> Emitter:
 
 
 @_operation
+def load_where(array: Any, at: Any, chosen: Any) -> Emitter:
+    """Like `load`, but reads only the chosen elements, which must come first. The others are 0."""
+
+    def emit(code: Code) -> Any:
+        n_bytes = code.ir.mul(code.ir.ctpop(code.bits(code.values[2])), _INT64(array.dtype.bitwidth // 8))
+        source, zeros = code.address(code.result, n_bytes=n_bytes), code.result(None)
+        return code.call(
+            f"masked.load.{_name(zeros)}.p0", code.result, source, _INT32(1), code.values[2], zeros
+        )
+
+    return VectorType(array.dtype), emit
+
+
+@_operation
 def store(array: Any, at: Any, vector: Any) -> Emitter:
     """Set `array[at : at + WIDTH]`."""
     return types.void, lambda code: code.ir.store(code.values[2], code.address(code.values[2].type), align=1)
@@ -211,7 +234,8 @@ def store_chosen(array: Any, at: Any, vector: Any, chosen: Any) -> Emitter:
 
     def emit(code: Code) -> None:
         write = _compress if code.has("avx512f") else _permute if code.has("avx2") else _write_one_by_one
-        write(code, code.address(code.values[2].type.element), *code.values[2:])
+        target = code.ir.bitcast(code.address(code.values[2].type), code.values[2].type.element.as_pointer())
+        write(code, target, *code.values[2:])
 
     return types.void, emit
 
@@ -342,11 +366,11 @@ def gather(array: Any, first: Any, indexes: Any, stride: Any, like: Any) -> Emit
 
     # Plain loads, which measured faster than the processor's gather instruction.
     def emit(code: Code) -> Any:
-        base, stride = code.address(ir.IntType(8)), code.scalar(3)
         vector = ir.Constant(code.result, None)
         for element, index in enumerate(code.indexes(2)):
-            cell = code.ir.gep(base, [code.ir.mul(index, stride)])
-            value = code.ir.load(code.ir.bitcast(cell, code.result.element.as_pointer()), align=1)
+            value = code.ir.load(
+                code.address(code.result.element, code.ir.mul(index, code.scalar(3))), align=1
+            )
             vector = code.ir.insert_element(vector, value, _INT32(element))
         return vector
 
@@ -359,9 +383,8 @@ def add_at(array: Any, first: Any, indexes: Any, amount: Any) -> Emitter:
 
     # All the addresses are known before the first store, so no load has to wait for one, as in a loop.
     def emit(code: Code) -> None:
-        base = code.address(ir.DoubleType())
         for index in code.indexes(2):
-            cell = code.ir.gep(base, [index])
+            cell = code.address(ir.DoubleType(), code.ir.mul(index, _INT64(8)))
             code.ir.store(code.ir.fadd(code.ir.load(cell), code.values[3]), cell)
 
     return types.void, emit
@@ -431,9 +454,12 @@ def poke(array: Any, at: Any, value: Any) -> Emitter:
 def prefetch(array: Any, at: Any) -> Emitter:
     """Start fetching `array[at]` into the cache. It need not exist."""
     read, second_level, data = _INT32(0), _INT32(2), _INT32(1)
-    return types.void, lambda code: code.call(
-        "prefetch.p0", ir.VoidType(), code.address(ir.IntType(8)), read, second_level, data
-    )
+
+    def emit(code: Code) -> None:
+        if not CHECKS_BOUNDS:
+            code.call("prefetch.p0", ir.VoidType(), code.address(ir.IntType(8)), read, second_level, data)
+
+    return types.void, emit
 
 
 @inline

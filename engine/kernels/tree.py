@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.arrays import Floats, Int32s, Int64s, Records
 from engine.kernels.jit import inline
-from engine.kernels.simd import WIDTH, add_to, count, inside, load, peek
+from engine.kernels.simd import WIDTH, add_to, count, inside, load_where, peek
 
 NODE = np.dtype(
     [
@@ -33,7 +33,7 @@ class Trees(NamedTuple):
     nodes: Records
     roots: Int64s  # where each tree starts in `nodes`, and last where they all end
     leaf_weights: Floats  # of the training rows in each leaf, in the order of `nodes`
-    sets: Int32s  # followed by WIDTH spare words, so that a vector can be loaded from anywhere in it
+    sets: Int32s
     distributions: Floats  # for each leaf with several classes: how many, then pairs of class and weight
 
     @property
@@ -65,7 +65,7 @@ def in_set(node: Any, category: int, sets: Int32s) -> bool:
     stop = first + 1 + peek(sets, first)
     matches = 0
     for at in range(first + 1, stop, WIDTH):
-        matches += count((load(sets, at) == category) & inside(at, stop))
+        matches += count((load_where(sets, at, inside(at, stop)) == category) & inside(at, stop))
     return matches > 0
 
 

@@ -6,14 +6,14 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.data import Column, Dataset
-from engine.options import TrainOptions
+from engine.options import LearnerOptions
 from engine.results import ColumnSummary, OutOfBag, Summary
 
 _MOST_CATEGORIES_SHOWN = 100
 
 
 def summarise(
-    data: Dataset, options: TrainOptions, gains: Floats, oob: OutOfBag | None, **more: Any
+    data: Dataset, options: LearnerOptions, gains: Floats, oob: OutOfBag | None, **more: Any
 ) -> Summary:
     """`gains` are each feature's fall in impurity; `more` are further fields of the summary."""
     schema = data.schema
@@ -26,7 +26,7 @@ def summarise(
         classes=schema.target.classes,
         n_rows=len(data.targets),
         columns=[_describe(column) for column in schema.columns],
-        options=options.applicable() | {"task": schema.target.task},
+        options=options.model_dump() | {"task": schema.target.task},
         oob=oob,
         importance=dict(sorted(zip(schema.names, shares, strict=True), key=lambda pair: -pair[1])),
         warnings=data.warnings + _judge(oob),

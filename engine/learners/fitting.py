@@ -8,9 +8,11 @@ from typing import NamedTuple
 from engine.data import Dataset
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.predict.compact_nodes import Predictor
+from engine.learners.bootstrap import choose_bootstrap
 from engine.learners.pruner import Pruner
 from engine.run import Run
-from engine.trees.growing import Batch, Grower, Grown, check_memory, grow_batches, join_batches
+from engine.trees.grower import Batch, Grower
+from engine.trees.growing import Grown, check_memory, grow_batches, join_batches
 from engine.trees.predictor import build_predictor
 from engine.trees.scoring import Scores, score_out_of_bag
 
@@ -31,9 +33,8 @@ def grow_forest(
     def prune(batch: Batch) -> list[Batch]:
         return [batch] if pruner is None else pruner.prune(batch, plan, run.stage(growth_share, 1))
 
-    with closing(
-        grow_batches(Grower(data.matrix, table, plan), n_trees, run.stage(0, growth_share))
-    ) as batches:
+    grower = Grower(data.matrix, table, plan, choose_bootstrap(data, table.rows, plan.n_draws, plan.seed))
+    with closing(grow_batches(grower, n_trees, run.stage(0, growth_share))) as batches:
         check = partial(check_memory, data.matrix.shape, run)
         return join_batches(chain.from_iterable(map(prune, batches)), n_trees, len(table.features), check)
 

@@ -4,26 +4,25 @@ import math
 
 from engine.errors import OptionError
 from engine.kernels.grow.workspace import Plan
-from engine.options import TrainOptions
+from engine.options import BaggingOptions, ForestOptions
 
 _NO_DEPTH_LIMIT = 2**31 - 1
 
 
-def plan_growth(options: TrainOptions, n_rows: int, n_features: int, is_regression: bool) -> Plan:
-    is_forest = options.algorithm == "random_forest"
+def plan_growth(options: ForestOptions, n_rows: int, n_features: int, is_regression: bool) -> Plan:
     return Plan(
         seed=options.seed,
-        n_draws=count_draws(options, n_rows) if is_forest else 0,
+        n_draws=count_draws(options, n_rows),
         max_features=_count_features(options, n_features, is_regression),
         max_depth=options.max_depth or _NO_DEPTH_LIMIT,
         min_samples_leaf=options.min_samples_leaf,
         entropy=options.criterion == "entropy",
         # A tree on its own has no others to make up for a near miss, and buckets do not score entropy.
-        exact=not is_forest or options.n_trees == 1 or options.criterion == "entropy",
+        exact=options.n_trees == 1 or options.criterion == "entropy",
     )
 
 
-def count_draws(options: TrainOptions, n_rows: int) -> int:
+def count_draws(options: BaggingOptions, n_rows: int) -> int:
     """Rows in a bootstrap sample, or 0 without one."""
     asked = options.max_samples
     if asked is None:
@@ -33,7 +32,7 @@ def count_draws(options: TrainOptions, n_rows: int) -> int:
     return asked if isinstance(asked, int) else max(1, round(asked * n_rows))
 
 
-def _count_features(options: TrainOptions, n_features: int, is_regression: bool) -> int:
+def _count_features(options: ForestOptions, n_features: int, is_regression: bool) -> int:
     asked = options.max_features
     if isinstance(asked, int):
         if asked > n_features:
@@ -42,7 +41,7 @@ def _count_features(options: TrainOptions, n_features: int, is_regression: bool)
     if isinstance(asked, float):
         return max(1, int(asked * n_features + 1e-9))
     rules = {"sqrt": math.isqrt(n_features), "log2": int(math.log2(n_features)), "third": n_features // 3}
-    default = "all" if options.algorithm == "cart" else "third" if is_regression else "sqrt"
+    default = "third" if is_regression else "sqrt"
     return max(1, rules.get(asked or default, n_features))
 
 

@@ -10,20 +10,25 @@ from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.tree import Trees
 from engine.learners.folds import deal_folds, hold_out
 from engine.learners.weights import class_weights, row_weights
-from engine.options import TrainOptions
+from engine.limits import Limits
+from engine.models.forest import Forest
+from engine.options import ForestOptions, TreeOptions
 from engine.parallel import map_in_order
 from engine.results import PruningReport, PruningStep
 from engine.run import Run
 from engine.trees import pruning
 from engine.trees.cutting import Subtrees
-from engine.trees.growing import Batch, Grower, with_spare_words
+from engine.trees.grower import Batch, Grower
 from engine.trees.pruning import PruningSet, Sequence, Splits
 
+_PRUNED_AWAY = (
+    "Pruning left no split, so the model is a constant guess. 'pruning': 'none' keeps the full tree."
+)
 _N_FOLDS = 10
 _REP_SHARE = 1 / 3
 
 
-def check_pruning(data: Dataset, options: TrainOptions, validation: Dataset | None) -> None:
+def check_pruning(data: Dataset, options: TreeOptions, validation: Dataset | None) -> None:
     sources = {
         "validation_rows": validation,
         "validation_fraction": options.validation_fraction,
@@ -40,11 +45,10 @@ def check_pruning(data: Dataset, options: TrainOptions, validation: Dataset | No
 
 class Pruner:
     def __init__(
-        self, data: Dataset, table: Ranked, options: TrainOptions, validation: Dataset | None
+        self, data: Dataset, table: Ranked, options: ForestOptions, validation: Dataset | None, is_cart: bool
     ) -> None:
         self._data, self._options, self.table = data, options, table
-        self._n_categories = data.schema.n_categories
-        self._has_bootstrap = options.algorithm == "random_forest" and options.bootstrap
+        self._n_categories, self._is_cart = data.schema.n_categories, is_cart
         self._needs_rows = options.pruning != "pep" and options.ccp_alpha is None
         self.report = PruningReport(method=options.pruning or "none", leaves_before=0, leaves=0)
         self.held_out: PruningSet | None = None
@@ -56,8 +60,8 @@ class Pruner:
 
     def _default_share(self) -> float | None:
         # Only a single tree is worth cross-validating; a forest without a bootstrap holds rows out instead.
-        cross_validates = self._options.algorithm == "cart" and self._options.pruning == "ccp"
-        return _REP_SHARE if self._needs_rows and not (self._has_bootstrap or cross_validates) else None
+        cross_validates = self._is_cart and self._options.pruning == "ccp"
+        return _REP_SHARE if self._needs_rows and not (self._options.bootstrap or cross_validates) else None
 
     def _hold_out(self, share: float) -> None:
         rows = self.table.rows
@@ -68,7 +72,7 @@ class Pruner:
 
     @property
     def uses_out_of_bag(self) -> bool:
-        return self._needs_rows and self.held_out is None and self._has_bootstrap
+        return self._needs_rows and self.held_out is None and self._options.bootstrap
 
     def _rows(self, chosen: NDArray[np.integer]) -> PruningSet:
         return PruningSet(
@@ -76,7 +80,6 @@ class Pruner:
         )
 
     def _subtrees(self, tree: Trees) -> Subtrees:
-        tree = tree._replace(sets=with_spare_words(tree.sets))
         return Subtrees(tree, self.table.n_classes, self._n_categories)
 
     def prune(self, batch: Batch, plan: Plan, run: Run) -> list[Batch]:
@@ -92,6 +95,13 @@ class Pruner:
             gains = batch.gains[batch.trees.roots[index] + sources] * (smaller.nodes["offset"] > 0)
             pruned.append(Batch(smaller, left_out[None], gains))
         return pruned
+
+    def add_report(self, model: Forest, limits: Limits) -> None:
+        model.summary.pruning = report = self.report
+        if report.leaves == model.trees.n_trees < report.leaves_before:
+            model.summary.warnings.append(_PRUNED_AWAY)
+        if (rows := self.held_out) is not None:
+            report.validation = model.evaluate(Dataset(model.schema, *rows, []), limits)
 
     def _choose(self, tree: Subtrees, rows: PruningSet | None, plan: Plan, run: Run) -> Splits:
         if self._options.pruning == "pep":
@@ -109,7 +119,7 @@ class Pruner:
             step, spread = pruning.one_standard_error(losses, weight)
             errors, standard_error = losses[0] / weight, spread / weight
             alpha = float(sequence.alphas[step]) if alpha is None else alpha
-        if self._options.algorithm == "cart":
+        if self._is_cart:
             self.report.alpha, self.report.standard_error = alpha, standard_error
             self.report.path = self._path(sequence, errors)
         return sequence.splits_at(alpha)

@@ -9,7 +9,7 @@ import numpy as np
 from engine.data import Dataset
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.learners.fitting import Fitted, grow_forest, score_forest
-from engine.options import TrainOptions
+from engine.options import ForestOptions
 from engine.results import Trial, Tuning
 from engine.run import Run
 from engine.trees.scoring import Scores
@@ -20,7 +20,7 @@ _OUT_OF_BAG_SHARE = 0.37
 _SCREENING_SHARE, _LEAST_SCREENING_TREES = 0.08, 8
 
 
-def tune(data: Dataset, table: Ranked, plan: Plan, options: TrainOptions, run: Run) -> tuple[Fitted, Tuning]:
+def tune(data: Dataset, table: Ranked, plan: Plan, options: ForestOptions, run: Run) -> tuple[Fitted, Tuning]:
     n_trees, candidates = options.n_trees, _candidates(plan, options, data.matrix.shape[1])
     n_screening = min(n_trees, max(_LEAST_SCREENING_TREES, round(n_trees * _SCREENING_SHARE)))
 
@@ -44,7 +44,7 @@ def tune(data: Dataset, table: Ranked, plan: Plan, options: TrainOptions, run: R
     )
 
 
-def _candidates(plan: Plan, options: TrainOptions, n_features: int) -> list[Plan]:
+def _candidates(plan: Plan, options: ForestOptions, n_features: int) -> list[Plan]:
     """Plans other than the default one. What the caller has set stays as it is."""
     factors = _FEATURE_FACTORS if options.max_features is None else (1,)
     sizes = (plan.min_samples_leaf,) if "min_samples_leaf" in options.model_fields_set else _LEAF_SIZES

@@ -20,9 +20,9 @@ from engine.models.quantiles import ResidualQuantiles, quantiles
 from engine.models.sample import Sample
 from engine.options import PredictOptions
 from engine.parallel import map_blocks
-from engine.results import Answer, Summary
+from engine.results import Answer, ShapValues, Summary
 from engine.run import Run
-from engine.trees.explaining import explain
+from engine.trees.explaining import shap_values
 from engine.trees.ordering import choose_row_order
 from engine.trees.predictor import NOT_ROUNDED, round_cells
 from engine.trees.scoring import Scores, score_out_of_bag
@@ -65,7 +65,7 @@ class Forest(Model):
             tree_weights,
         )
 
-    def average(
+    def _average(
         self, matrix: Floats, threads: int | None, counter: Counter | None = None
     ) -> tuple[NDArray[Any], Floats]:
         n_rows, count = len(matrix), counter or self._averaging
@@ -97,7 +97,7 @@ class Forest(Model):
         counter = (
             None if options.voting == "average" else self._counter(LEADERS, self._voter_weights(options))
         )
-        outcomes, totals = self.average(matrix, threads, counter)
+        outcomes, totals = self._average(matrix, threads, counter)
 
         if self.classes is None:
             answer = Answer(outcomes.tolist())
@@ -110,7 +110,10 @@ class Forest(Model):
         if options.quantiles:
             answer.quantiles = quantiles(self._residuals(), outcomes, totals[:, VARIANCE], options.quantiles)
         if options.explain:
-            answer.explanations = explain(self.trees, self.schema, for_kernels(matrix), outcomes, threads)
+            columns = np.array([feature.column for feature in self.schema.features])
+            labels = np.full(len(matrix), -1) if self.classes is None else outcomes
+            found = shap_values(self.trees, columns, for_kernels(matrix), labels, threads)
+            answer.shap_values = ShapValues(self.schema.names, *found)
         return answer
 
     def _voter_weights(self, options: PredictOptions) -> Floats:

@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats
+from engine.arrays import Floats, for_kernels
 from engine.data import Dataset, Encoder, Schema
-from engine.errors import OptionError
+from engine.errors import DataError, OptionError
+from engine.kernels.assembly import codes_are_sound
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.models.metrics import score
 from engine.models.sample import Sample
 from engine.options import PredictOptions
+from engine.parallel import limit_threads
 from engine.results import Answer, Metrics, Summary
 
 _PLAIN = PredictOptions()
+_BYTES_PER_OBJECT = 120  # a Python number, its place in a list or a dict, and its text
 
 
 class Model(ABC):
@@ -24,18 +27,20 @@ class Model(ABC):
         self.schema, self.summary = schema, summary
         self.classes = schema.target.classes
         self.encoder = Encoder(schema)
+        self._n_categories = schema.n_categories
+        self._has_categories = bool(self._n_categories.any())
         self.sample: Sample | None = None
 
     def predict(self, features: Any, threads: int | None = None) -> NDArray[Any]:
         """Labels or numbers, for a 2-D numpy array or a polars DataFrame."""
-        outcomes, _ = self.average(self.encoder.matrix_of(features), threads)
+        outcomes, _ = self._encode_and_average(features, threads)
         return outcomes if self.classes is None else self.labels[outcomes]
 
     def predict_proba(self, features: Any, threads: int | None = None) -> Floats:
         """Rows x `classes`."""
         if self.classes is None:
             raise OptionError("A regression has no probabilities.")
-        return self.average(self.encoder.matrix_of(features), threads)[1]
+        return self._encode_and_average(features, threads)[1]
 
     def answer(
         self,
@@ -46,6 +51,7 @@ class Model(ABC):
         threads: int | None = None,
     ) -> Answer:
         """All that `options` ask about encoded rows."""
+        self._check_rows(matrix)
         if options.voting != "average" and (self.classes is None or options.explain):
             subject = "A regression" if self.classes is None else "'explain'"
             raise OptionError(f"{subject} takes only the voting rule 'average', not {options.voting!r}.")
@@ -54,6 +60,11 @@ class Model(ABC):
         width = len(self.classes or options.quantiles or ()) + options.explain * matrix.shape[1]
         check_limit(limits, "max_answer_cells", len(matrix) * width, "numbers in the answer")
         return self._answer(matrix, options, limits, threads)
+
+    def average(self, matrix: Floats, threads: int | None) -> tuple[NDArray[Any], Floats]:
+        """Each encoded row's number or class index, and for classes their shares."""
+        self._check_rows(matrix)
+        return self._average(matrix, threads)
 
     def evaluate(self, data: Dataset, limits: Limits = DEFAULT_LIMITS) -> Metrics:
         n_shares = len(data.matrix) * len(self.classes or ())
@@ -73,9 +84,29 @@ class Model(ABC):
         """Roughly the memory that the model holds."""
         return self._array_bytes() + 5 * len(self.summary.model_dump_json() + self.schema.model_dump_json())
 
+    def answer_bytes(self, n_rows: int, options: PredictOptions) -> int:
+        """Roughly the most memory that an answer takes while it is made and written, beside its matrix."""
+        n_numbers = 1 + len(self.classes or options.quantiles or ())
+        explained = sum(_BYTES_PER_OBJECT + len(name) for name in self.schema.names) * options.explain
+        return n_rows * (_BYTES_PER_OBJECT * (n_numbers + 5 * options.explain) + explained)
+
+    def _encode_and_average(self, features: Any, threads: int | None) -> tuple[NDArray[Any], Floats]:
+        if threads is None:  # entering a block takes as long as predicting a row
+            return self._average(self.encoder.matrix_of(features), None)
+        with limit_threads(threads):
+            return self._average(self.encoder.matrix_of(features), threads)
+
+    def _check_rows(self, matrix: Floats) -> None:
+        """Kernels check no bounds, so a caller's own matrix must be one that the encoder could have made."""
+        if np.shape(matrix)[1:] != self._n_categories.shape:
+            raise DataError(
+                f"Encoded rows have {len(self._n_categories)} features, not the shape {np.shape(matrix)}."
+            )
+        if self._has_categories and not codes_are_sound(for_kernels(matrix), self._n_categories):
+            raise DataError("Encoded rows hold a code for each category, and one of these is out of range.")
+
     @abstractmethod
-    def average(self, matrix: Floats, threads: int | None) -> tuple[NDArray[Any], Floats]:
-        """Each row's number or class index, and for classes their shares."""
+    def _average(self, matrix: Floats, threads: int | None) -> tuple[NDArray[Any], Floats]: ...
 
     @abstractmethod
     def effort(self, n_rows: int, options: PredictOptions) -> float:

@@ -10,7 +10,7 @@ from distributed.client import FutureCancelledError
 from engine.cancellation import Cancellation
 from engine.errors import ClusterError
 from engine.run import Run
-from engine.trees.growing import Batch, Grower
+from engine.trees.grower import Batch, Grower
 
 _SECONDS_TO_CONNECT = 30
 _SECONDS_BETWEEN_CHECKS = 0.05

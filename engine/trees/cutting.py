@@ -7,7 +7,6 @@ from engine.arrays import Floats, Int32s, Int64s
 from engine.kernels import subtrees as kernels
 from engine.kernels.subtrees import AsLeaves, Outline
 from engine.kernels.tree import NODE, Trees
-from engine.trees.growing import with_spare_words
 
 
 def outline_of(tree: Trees) -> Outline:
@@ -52,5 +51,5 @@ class Subtrees:
         n_nodes, n_words, n_entries = kernels.cut_back(old, splits, work, new)
         nodes, sources = new.nodes[:n_nodes], work.sources[:n_nodes]
         leaf_weights = self.outline.weights[sources[nodes["offset"] == 0]]
-        sets = with_spare_words(new.sets[:n_words])
+        sets = new.sets[:n_words]
         return Trees(nodes, np.array([0, n_nodes]), leaf_weights, sets, distributions[:n_entries]), sources

@@ -1,42 +1,39 @@
 """Share each prediction out among the columns, by TreeSHAP."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.arrays import Floats, Int64s
-from engine.data import Schema
+from engine.cancellation import check_cancelled
 from engine.errors import LimitError
 from engine.kernels.predict.shap import PATH_ELEMENT, Path, Quadrature, add_shapley_values
 from engine.kernels.simd import WIDTH
 from engine.kernels.tree import Trees
 from engine.parallel import map_blocks
-from engine.results import Explanation
 from engine.trees.cutting import outline_of
 
 _MOST_COLUMNS_ON_A_PATH = 2_048  # finding the quadrature's points takes cubic time
+_NODES_PER_CELL = 20  # keeps a block's pass through one tree to a tenth of a second, between checks
 
 
-def explain(
-    trees: Trees, schema: Schema, matrix: Floats, outcomes: NDArray[Any], threads: int | None
-) -> list[Explanation]:
-    """Explain each row's number, or the share of its predicted class."""
-    labels = np.full(len(matrix), -1) if schema.target.classes is None else outcomes
-    columns = np.array([feature.column for feature in schema.features])
-    values = np.zeros((len(matrix), len(schema.columns)))
-    bases = np.zeros(len(matrix))
+def shap_values(
+    trees: Trees, columns: Int64s, matrix: Floats, labels: Int64s, threads: int | None
+) -> tuple[Floats, Floats]:
+    """Each row's base, and its columns' contributions to its class in `labels`, or to a number for -1."""
+    values, bases = np.zeros((len(matrix), columns[-1] + 1)), np.zeros(len(matrix))
 
     def explain_block(rows: slice) -> None:
         for index in range(trees.n_trees):
+            check_cancelled()
             _add_tree(trees.tree(index), columns, matrix[rows], labels[rows], values[rows], bases[rows])
 
-    list(map_blocks(explain_block, len(matrix), 1, threads))
-    return [
-        Explanation(base=base, contributions=dict(zip(schema.names, row, strict=True)))
-        for base, row in zip((bases / trees.n_trees).tolist(), (values / trees.n_trees).tolist(), strict=True)
-    ]
+    list(
+        map_blocks(
+            explain_block, len(matrix), 1 + len(trees.nodes) // trees.n_trees // _NODES_PER_CELL, threads
+        )
+    )
+    return bases / trees.n_trees, values / trees.n_trees
 
 
 def _add_tree(

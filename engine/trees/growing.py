@@ -1,23 +1,19 @@
-"""Grow trees in batches, on threads or a cluster, and lay them end to end."""
+"""Grow a forest in batches, on threads or a cluster, and lay them end to end."""
 
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats
-from engine.cancellation import Cancellation
 from engine.kernels import assembly
-from engine.kernels.grow import grower
-from engine.kernels.grow.workspace import Plan, Ranked, Workspace, new_workspace
-from engine.kernels.simd import WIDTH
 from engine.kernels.tree import NODE, Trees
 from engine.limits import check_limit
 from engine.parallel import map_in_order
 from engine.run import Run
+from engine.trees.grower import Batch, Grower
 
 _ROWS_PER_BATCH = 25_000  # enough work to hide a call's cost
 _SPARE_SHARE = 1.1
@@ -26,64 +22,10 @@ _WORKSPACE_BYTES_PER_ROW = 130
 _MOST_NODES = 2**31 - 1  # a cursor's place is an int32
 
 
-class Batch(NamedTuple):
-    trees: Trees
-    left_out: Bytes  # trees x a bit for each row
-    gains: Floats  # for each node; 0 in a leaf
-
-
 class Grown(NamedTuple):
     trees: Trees
     left_out: Bytes
     gains: Floats  # for each feature
-
-
-@dataclass
-class Grower:
-    """All that a thread or a cluster's worker needs in order to grow any tree of one forest."""
-
-    matrix: NDArray[Any]
-    table: Ranked
-    plan: Plan
-    idle_workspaces: list[Workspace] = field(default_factory=list)
-    set_words_per_row: int = 1
-
-    def grow(self, indexes: range, cancel: Cancellation) -> Batch:
-        try:
-            work = self.idle_workspaces.pop()
-        except IndexError:
-            work = new_workspace(self.table)
-        while True:
-            buffer = self._new_buffer(len(indexes))
-            outcome = grower.grow_trees(indexes.start, self.table, self.plan, work, buffer, cancel.flag)
-            cancel.check()
-            if outcome == grower.GROWN:
-                break
-            self.set_words_per_row *= 4
-        self.idle_workspaces.append(work)
-        trees, (n_leaves, n_words, n_entries, n_gaps) = buffer.trees, buffer.used.tolist()
-        grower.set_thresholds(buffer.gaps[:n_gaps], self.matrix, trees.nodes)
-        parts = trees.leaf_weights[:n_leaves], trees.sets[:n_words], trees.distributions[:n_entries]
-        n_nodes = trees.roots[-1]
-        return Batch(
-            Trees(trees.nodes[:n_nodes], trees.roots, *parts), buffer.left_out, buffer.gains[:n_nodes]
-        )
-
-    def _new_buffer(self, n_trees: int) -> grower.TreeBuffer:
-        # Room that is never written to costs no memory.
-        n_rows, n_categories = n_trees * len(self.table.rows), int(self.table.features["n_categories"].max())
-        n_words = n_categories + 4 * n_rows * self.set_words_per_row * (n_categories > 0)
-        trees = Trees(
-            nodes=np.empty(2 * n_rows, NODE),
-            roots=np.zeros(n_trees + 1, np.int64),
-            leaf_weights=np.empty(n_rows + 1),
-            sets=np.empty(n_words, np.int32),
-            distributions=np.empty(3 * n_rows if self.table.n_classes else 0),
-        )
-        left_out = np.zeros((n_trees, -(-len(self.table.targets) // 8)), np.uint8)
-        return grower.TreeBuffer(
-            trees, np.zeros(4, np.int64), left_out, np.empty(2 * n_rows), np.empty(n_rows, grower.GAP)
-        )
 
 
 def grow_batches(source: Grower, n_trees: int, run: Run) -> Generator[Batch]:
@@ -147,14 +89,10 @@ def join_batches(
         nodes.filled,
         np.array(roots),
         leaf_weights.filled,
-        with_spare_words(sets.filled),
+        sets.filled,
         distributions.filled,
     )
     return Grown(forest, np.concatenate(left_out), gains.sum(axis=0))
-
-
-def with_spare_words(sets: NDArray[Any]) -> NDArray[np.int32]:
-    return np.concatenate([sets, np.zeros(WIDTH, np.int32)], dtype=np.int32)[: len(sets)]
 
 
 def check_memory(shape: tuple[int, ...], run: Run, n_leaves: int) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Int32s, Records, for_kernels
-from engine.data import Dataset
 from engine.kernels.grow import ranks as kernels
 from engine.kernels.grow.workspace import FEATURE, Ranked
 from engine.kernels.simd import CACHE_LINE
@@ -22,30 +21,31 @@ _ROWS_WORTH_A_SECOND_LAYOUT = 8_000  # a shorter column stays in the cache anywa
 _SPARSEST_BY_FEATURE = 8  # a node with fewer than one in this many of the rows reads them row by row
 
 
-def rank_table(data: Dataset, weights: Floats, run: Run) -> Ranked:
-    n_rows, n_features = data.matrix.shape
+def rank_table(
+    matrix: NDArray[Any], n_categories: Int32s, targets: Floats, weights: Floats, n_classes: int, run: Run
+) -> Ranked:
+    n_rows, n_features = matrix.shape
     features = np.zeros(n_features, FEATURE)
-    features["n_categories"] = data.schema.n_categories
-    threads = run.n_threads if data.matrix.size > _CELLS_WORTH_THREADS else 1
+    features["n_categories"] = n_categories
+    threads = run.n_threads if matrix.size > _CELLS_WORTH_THREADS else 1
     n_layouts = 2 if n_rows > _ROWS_WORTH_A_SECOND_LAYOUT else 1
     # Ranks go straight into their place, so ranking starts again if they turn out to need a wider type.
     cell, needed = None, np.dtype(np.uint8)
     while cell != needed:
         cell = needed
-        cells = _new_cells(data.matrix.size * cell.itemsize, n_layouts)
+        cells = _new_cells(matrix.size * cell.itemsize, n_layouts)
         by_feature, *by_row = cells[:-_SPARE_BYTES].view(cell).reshape(n_layouts, n_features, n_rows)
-        needed = _rank_into(by_feature, data.matrix, features, threads, run)
+        needed = _rank_into(by_feature, matrix, features, threads, run)
     if by_row:
         _transpose(by_feature, by_row[0].reshape(n_rows, n_features), threads)
-    n_classes = len(data.schema.target.classes or ())
     return Ranked(
         cells=cells,
         cell_size=needed.itemsize,
         most_rows_by_row=n_rows // _SPARSEST_BY_FEATURE if by_row else 0,
         features=features,
-        targets=for_kernels(data.targets),
+        targets=for_kernels(targets),
         weights=weights,
-        rows=_drawable_rows(data.targets, weights, n_classes),
+        rows=_drawable_rows(targets, weights, n_classes),
         n_classes=n_classes,
     )
 

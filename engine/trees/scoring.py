@@ -1,6 +1,5 @@
 """Score a forest on the rows that its trees never drew."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Records, for_kernels
-from engine.data import Target
 from engine.kernels.predict import out_of_bag as kernels
 from engine.kernels.predict.aggregate import N_MOMENTS
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.traverse import Inputs
-from engine.models.metrics import score
 from engine.parallel import map_blocks
-from engine.results import OutOfBag
 from engine.run import Run
 from engine.trees.ordering import choose_row_order
 from engine.trees.predictor import round_cells
@@ -67,12 +63,3 @@ def score_out_of_bag(
     chunks, covered = np.concatenate(list(blocks)), rows["n_votes"] > 0
     by_tree = {name: chunks[name].sum(axis=0) for name in kernels.TREE.names or ()}
     return Scores(rows if covered.all() else rows[covered], covered, by_tree)
-
-
-def report(scores: Scores, target: Target, targets: Floats) -> OutOfBag:
-    errors = scores.loss_by_trees if target.classes else np.sqrt(scores.loss_by_trees)
-    return OutOfBag(
-        **dict(score(target, targets[scores.covered], scores.rows["prediction"])),
-        coverage=float(scores.covered.mean()),
-        error_by_trees=[None if math.isnan(error) else error for error in errors.tolist()],
-    )

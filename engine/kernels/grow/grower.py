@@ -53,11 +53,19 @@ class TreeBuffer(NamedTuple):
 
 @kernel
 def grow_trees(
-    first_index: int, table: Ranked, plan: Plan, work: Workspace, buffer: TreeBuffer, cancelled: Bytes
+    first_index: int,
+    draws: Floats,
+    table: Ranked,
+    plan: Plan,
+    work: Workspace,
+    buffer: TreeBuffer,
+    cancelled: Bytes,
 ) -> int:
-    """Grow a tree for each row of `buffer.left_out`, numbered from `first_index` on."""
-    for tree in range(len(buffer.left_out)):
-        state, n_rows = _draw_rows(start_stream(plan.seed, first_index + tree), table, plan, work)
+    """Grow a tree for each row of `draws`, numbered from `first_index` on. An empty row lets it draw."""
+    for tree in range(len(draws)):
+        state, n_rows = _draw_rows(
+            start_stream(plan.seed, first_index + tree), draws[tree], table, plan, work
+        )
         _mark_left_out(table, work, buffer.left_out[tree])
         outcome = _grow(tree, n_rows, state, table, plan, work, buffer, cancelled)
         if outcome != GROWN:
@@ -66,18 +74,18 @@ def grow_trees(
 
 
 @inline
-def _draw_rows(state: State, table: Ranked, plan: Plan, work: Workspace) -> tuple[State, int]:
+def _draw_rows(state: State, given: Floats, table: Ranked, plan: Plan, work: Workspace) -> tuple[State, int]:
     work.draws.fill(0 if plan.n_draws else 1)
-    for _ in range(plan.n_draws):
+    for _ in range(0 if len(given) else plan.n_draws):
         state, place = draw_below(state, len(table.rows))
         poke(work.draws, place, peek(work.draws, place) + 1)
     n_rows = 0
     for place in range(len(table.rows)):
-        row = table.rows[place]
+        row, n_draws = table.rows[place], given[place] if len(given) else work.draws[place]
         poke(work.rows.ids, n_rows, row)
-        poke(work.rows.weights, n_rows, peek(table.weights, row) * work.draws[place])
+        poke(work.rows.weights, n_rows, peek(table.weights, row) * n_draws)
         poke(work.rows.targets, n_rows, peek(table.targets, row))
-        n_rows += work.draws[place] > 0
+        work.draws[place], n_rows = n_draws > 0, n_rows + (n_draws > 0)
     return state, n_rows
 
 

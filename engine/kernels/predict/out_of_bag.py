@@ -69,10 +69,10 @@ def score_out_of_bag(
                 row, vote = ids[cursor], peek(predictor.compact_nodes, places[cursor])
                 record, before = rows[np.uint32(row)], rows[np.uint32(row)].loss
                 if is_regression:
-                    loss = _vote_number(vote, peek(targets, row), record, totals[0], row * width)
+                    loss = _vote_number(vote, peek(targets, row), record, totals, row * width)
                 else:
                     loss = _vote_class(
-                        vote, predictor.distributions, peek(targets, row), record, totals[0], row * width
+                        vote, predictor.distributions, peek(targets, row), record, totals, row * width
                     )
                 own_loss, change = own_loss + loss, change + (record.loss - before)
                 n_new_rows += record.n_votes == 0

@@ -16,7 +16,7 @@ def find_first_leaves(predictor: Predictor, inputs: Inputs, leaves: Int32s) -> N
     (n_rows, n_features), origins = inputs.exact.shape, scratch(ROOM, np.int32(0))
     for first in range(0, n_rows, MOST_CURSORS):
         places = leaves[first : min(first + MOST_CURSORS, n_rows)]
-        start_cursors(predictor.roots[:1], len(places), n_features, places, origins)
+        start_cursors(predictor.roots[:1], len(places), n_features, leaves[first:], origins)
         traverse(predictor, inputs, first, places, origins, Preload(0, 0, 0))
 
 

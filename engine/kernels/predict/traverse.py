@@ -30,6 +30,7 @@ from engine.kernels.simd import (
     gather,
     inside,
     load,
+    load_where,
     low_halves,
     lower,
     peek,
@@ -117,7 +118,7 @@ def traverse(
     feature_bits, first_cell = count_feature_bits(n_features), first_row * n_features
     for at in range(0, n_active, WIDTH):
         store(cursors.ids, at, positions() + at)
-        store(cursors.places, at, load(places, at))
+        store(cursors.places, at, load_where(places, at, inside(at, n_active)))
         store(cursors.origins, at, load(origins, at))
     while n_active:
         # Spare elements follow the first cursor, so that they read nothing new.

@@ -78,6 +78,19 @@ def test_a_forged_file_is_refused_or_answers_soundly(trained):
     assert 50 < n_refused < 250
 
 
+@pytest.mark.parametrize(
+    "matrix", [[[1, 2]], [], [[1, 2, 3], [1], [1, 2, 3]], [[-1] * 3] * 3, [[10**400] * 3] * 3]
+)
+def test_a_file_with_misshapen_scores_is_refused(matrix):
+    frame, labels, options = naive.random_table(0, 60, 3)
+    arrays, texts = native._load("model", engine.dump_model(engine.train(frame, labels, **options)))
+    summary = json.loads(texts["summary"])
+    summary["oob"]["confusion_matrix"] = matrix
+
+    with pytest.raises(ModelFileError):
+        engine.load_model(native._dump("model", arrays, texts | {"summary": json.dumps(summary)}))
+
+
 def test_a_file_from_a_later_release_asks_for_it(trained, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(native, "FORMAT_VERSION", native.FORMAT_VERSION + 1)

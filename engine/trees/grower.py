@@ -1,0 +1,73 @@
+"""Grow a batch of trees."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.arrays import Bytes, Floats
+from engine.cancellation import Cancellation
+from engine.kernels.grow import grower as kernels
+from engine.kernels.grow.workspace import Plan, Ranked, Workspace, new_workspace
+from engine.kernels.tree import NODE, Trees
+
+
+class Batch(NamedTuple):
+    trees: Trees
+    left_out: Bytes  # trees x a bit for each row
+    gains: Floats  # for each node; 0 in a leaf
+
+
+@dataclass
+class Grower:
+    """All that a thread or a cluster's worker needs in order to grow any tree of one forest."""
+
+    matrix: NDArray[Any]
+    table: Ranked
+    plan: Plan
+    # For a tree's index, how often each of `table.rows` counts; in place of the plain bootstrap.
+    draw: Callable[[int], Floats] | None = None
+    idle_workspaces: list[Workspace] = field(default_factory=list)
+    set_words_per_row: int = 1
+
+    def grow(self, indexes: range, cancel: Cancellation) -> Batch:
+        try:
+            work = self.idle_workspaces.pop()
+        except IndexError:
+            work = new_workspace(self.table)
+        draws = np.array([self.draw(index) if self.draw else () for index in indexes], np.float64)
+        while True:
+            buffer = self._new_buffer(len(indexes))
+            outcome = kernels.grow_trees(
+                indexes.start, draws, self.table, self.plan, work, buffer, cancel.flag
+            )
+            cancel.check()
+            if outcome == kernels.GROWN:
+                break
+            self.set_words_per_row *= 4
+        self.idle_workspaces.append(work)
+        trees, (n_leaves, n_words, n_entries, n_gaps) = buffer.trees, buffer.used.tolist()
+        kernels.set_thresholds(buffer.gaps[:n_gaps], self.matrix, trees.nodes)
+        parts = trees.leaf_weights[:n_leaves], trees.sets[:n_words], trees.distributions[:n_entries]
+        n_nodes = trees.roots[-1]
+        return Batch(
+            Trees(trees.nodes[:n_nodes], trees.roots, *parts), buffer.left_out, buffer.gains[:n_nodes]
+        )
+
+    def _new_buffer(self, n_trees: int) -> kernels.TreeBuffer:
+        # Room that is never written to costs no memory.
+        n_rows, n_categories = n_trees * len(self.table.rows), int(self.table.features["n_categories"].max())
+        n_words = n_categories + 4 * n_rows * self.set_words_per_row * (n_categories > 0)
+        trees = Trees(
+            nodes=np.empty(2 * n_rows, NODE),
+            roots=np.zeros(n_trees + 1, np.int64),
+            leaf_weights=np.empty(n_rows + 1),
+            sets=np.empty(n_words, np.int32),
+            distributions=np.empty(3 * n_rows if self.table.n_classes else 0),
+        )
+        left_out = np.zeros((n_trees, -(-len(self.table.targets) // 8)), np.uint8)
+        return kernels.TreeBuffer(
+            trees, np.zeros(4, np.int64), left_out, np.empty(2 * n_rows), np.empty(n_rows, kernels.GAP)
+        )
