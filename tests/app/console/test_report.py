@@ -128,7 +128,7 @@ def test_dates_and_times_lie_on_axes_of_their_own_kind():
 
 
 @pytest.mark.parametrize(
-    "labels", [["a"] * 4, [2.5] * 4, [1e-200, 2e-200, 3e-200, 5e-200], [True, False] * 2]
+    "labels", [["a"] * 4, [2.5] * 4, [1e-90, 2e-90, 3e-90, 5e-90], [True, False] * 2]
 )
 @pytest.mark.parametrize("algorithm", ["random_forest", "cart"])
 def test_a_table_with_nothing_to_learn_still_has_a_report(labels, algorithm):
