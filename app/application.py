@@ -10,9 +10,9 @@ from starlette.exceptions import HTTPException
 
 from app import __version__, console
 from app.api import health, inspection, jobs, models, predict, train
+from app.api.openapi import complete_document
 from app.api.v2 import routes as v2
 from app.http.middleware import Middleware, Shortcut
-from app.http.openapi import complete_document
 from app.http.problems import error_response
 from app.services.service import Service
 from app.settings import Settings

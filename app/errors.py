@@ -1,4 +1,4 @@
-"""What the service refuses, beyond what the engine does. `app.problems` gives each its status."""
+"""What the service refuses, beyond what the engine does. `app.http.problems` gives each its status."""
 
 from engine.errors import WealdError
 
@@ -37,3 +37,11 @@ class StorageError(WealdError):
 
 class DamagedModelError(WealdError):
     """A stored file is missing, or is no longer what was written."""
+
+
+def describe_failure(error: BaseException) -> str:
+    """What the client may be told."""
+    if isinstance(error, MemoryError):
+        return "The service ran out of memory. Send fewer rows, or try again later."
+    bug = "The service failed. Its log has the cause, under the id of this request or job."
+    return str(error)[:2_000].encode(errors="replace").decode() if isinstance(error, WealdError) else bug

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from app import __version__
 from app.api.dependencies import CurrentService
+from app.services.threads import in_thread
 
 router = APIRouter(tags=["Health"])
 
@@ -32,6 +33,6 @@ async def ready(service: CurrentService) -> Health:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(service: CurrentService) -> PlainTextResponse:
+async def metrics(service: CurrentService) -> PlainTextResponse:
     """Prometheus metrics, over all workers."""
-    return PlainTextResponse(service.metrics.render(), media_type=CONTENT_TYPE_LATEST)
+    return PlainTextResponse(await in_thread(service.metrics.render), media_type=CONTENT_TYPE_LATEST)

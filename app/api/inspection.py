@@ -7,11 +7,11 @@ from fastapi import APIRouter, Path, Query, Response
 import engine
 from app.api import examples
 from app.api.dependencies import CurrentRequest, CurrentService, StoredModel
+from app.api.openapi import table_body
 from app.api.replies import preferred
 from app.api.schemas import EvaluateFields
 from app.errors import NotFoundError
 from app.http.body import read_submission
-from app.http.openapi import table_body
 from app.http.request import RawRequest
 from engine.limits import Limits
 from engine.results import Dependence, Importance, Metrics, TreeView

@@ -3,11 +3,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
-from starlette.concurrency import run_in_threadpool
 
 import engine
 from app.api import examples
 from app.api.dependencies import CurrentRequest, CurrentService, Reference, StoredModel
+from app.api.openapi import FILE, file_body, json_body
 from app.api.replies import created
 from app.api.schemas import (
     NAME_HELP,
@@ -20,8 +20,8 @@ from app.api.schemas import (
     Promotion,
 )
 from app.http.body import decompressed, read_document, read_file
-from app.http.openapi import FILE, file_body, json_body
 from app.http.request import RawRequest
+from app.services.threads import in_thread
 from app.store.catalogue import ALIAS
 
 router = APIRouter(tags=["Models"])
@@ -37,19 +37,19 @@ AliasName = Annotated[
 
 
 @router.get("/models")
-def list_models(
+async def list_models(
     service: CurrentService,
     name: Annotated[str | None, Query(description="Only the versions of this name.")] = None,
     limit: Annotated[int, Query(ge=0, le=10_000)] = 1_000,
     offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
 ) -> ModelList:
     """An outline of each version, by name and then by number."""
-    versions, total = service.registry.catalogue.page(name, limit, offset)
+    versions, total = await in_thread(service.registry.catalogue.page, name, limit, offset)
     return ModelList(models=[ListedModel.of(version) for version in versions], total=total)
 
 
 @router.get("/models/{model}")
-def get_card(stored: StoredModel) -> Card:
+async def get_card(stored: StoredModel) -> Card:
     """What the model was trained on, and how good it is."""
     return Card.of(stored)
 
@@ -59,11 +59,15 @@ def get_card(stored: StoredModel) -> Card:
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {"schema": FILE}}}},
 )
-def download_model(model: Reference, service: CurrentService) -> Response:
+async def download_model(model: Reference, service: CurrentService) -> Response:
     """The model's file, which `POST /models` takes. It does not hold the sampled training rows."""
     version = service.registry.catalogue.resolve(model)
     headers = {"Content-Disposition": f'attachment; filename="{version.name}-{version.number}.safetensors"'}
-    return Response(service.registry.file(version), headers=headers, media_type="application/octet-stream")
+    return Response(
+        await service.compute(service.registry.file, version),
+        headers=headers,
+        media_type="application/octet-stream",
+    )
 
 
 @router.post(
@@ -86,17 +90,17 @@ async def upload_model(
 @router.put("/models/{name}/aliases/{alias}", openapi_extra=json_body(Promotion, examples.PROMOTE))
 async def set_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> Alias:
     """Promote a version, or roll back to one. Every worker follows on its next request."""
-    return await run_in_threadpool(_promote, raw, await raw.body(), name, alias)
+    return await in_thread(_promote, raw, await raw.body(), name, alias)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
-def delete_alias(name: Name, alias: AliasName, service: CurrentService) -> None:
+async def delete_alias(name: Name, alias: AliasName, service: CurrentService) -> None:
     """Remove the alias. The version stays."""
-    service.registry.catalogue.remove_alias(name, alias)
+    await in_thread(service.registry.catalogue.remove_alias, name, alias)
 
 
 @router.delete("/models/{model}", status_code=204)
-def delete_model(
+async def delete_model(
     model: Annotated[
         str, Path(description=REFERENCE_HELP, openapi_examples={"first": {"value": "penguins@1"}})
     ],
@@ -104,7 +108,7 @@ def delete_model(
     every_version: Annotated[bool, Query(alias="all", description="Delete every version of a name.")] = False,
 ) -> None:
     """Delete a version for good. Refused while an alias points at it."""
-    service.registry.delete(model, every_version=every_version)
+    await in_thread(service.registry.delete, model, every_version)
 
 
 def _add_model(raw: RawRequest, body: bytes, name: str | None) -> Response:

@@ -1,16 +1,16 @@
 """POST /predict, where a model's trees vote, and POST /vote, where the caller brings the ballots."""
 
-from functools import lru_cache, partial
+from functools import partial
 
 from fastapi import APIRouter, Response
 
 import engine
 from app.api import examples
 from app.api.dependencies import CurrentRequest
+from app.api.openapi import json_body, table_body
 from app.api.replies import preferred
 from app.api.schemas import PredictFields, Prediction
 from app.http.body import decompressed, is_small_json, open_body, read_document, read_submission
-from app.http.openapi import json_body, table_body
 from app.http.request import RawRequest
 from app.http.responses import csv_answer, json_answer
 from app.services import prediction
@@ -34,7 +34,7 @@ async def predict(raw: CurrentRequest) -> Response:
     submission = await open_body(read_submission, raw, body, PredictFields)
     fields = submission.fields
     version, model = await service.model(fields.model)
-    if _wants_csv(raw.headers.get(b"accept", b"")):
+    if preferred(raw.header(b"accept"), ("application/json", "text/csv")) == "text/csv":
         write = partial(csv_answer, version.id, fields.quantiles)
     else:
         write = partial(json_answer, version.id)
@@ -46,11 +46,6 @@ async def predict(raw: CurrentRequest) -> Response:
 async def vote(raw: CurrentRequest) -> Response:
     """Apply a voting rule to your own ballots."""
     return await raw.service.compute(_count_votes, raw, await raw.body())
-
-
-@lru_cache(maxsize=64)
-def _wants_csv(accept: bytes) -> bool:
-    return preferred(accept.decode("latin-1"), ("application/json", "text/csv")) == "text/csv"
 
 
 def _count_votes(raw: RawRequest, body: bytes) -> Response:

@@ -1,5 +1,8 @@
 """Headers that several routes read or write."""
 
+from functools import lru_cache
+
+import mimeparse
 from fastapi import Response
 from pydantic import BaseModel
 
@@ -19,16 +22,10 @@ def created(raw: RawRequest, stored: Stored) -> Response:
     return pointing_at(raw, f"/models/{stored.version.id}", Card.of(stored), 201)
 
 
+@lru_cache(maxsize=64)
 def preferred(accept: str, offers: tuple[str, ...]) -> str:
     """The offer that the Accept header ranks highest, or the first if it names none."""
-    ranked = sorted(
-        (entry.split(";") for entry in accept.lower().replace(" ", "").split(",")), key=_quality, reverse=True
-    )
-    return next((entry[0] for entry in ranked if entry[0] in offers and _quality(entry) > 0), offers[0])
-
-
-def _quality(entry: list[str]) -> float:
     try:
-        return next((float(parameter[2:]) for parameter in entry[1:] if parameter.startswith("q=")), 1)
-    except ValueError:
-        return 0
+        return mimeparse.best_match(offers[::-1], accept.lower()) or offers[0]  # a tie goes to the last
+    except mimeparse.MimeTypeParseException:
+        return offers[0]

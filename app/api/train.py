@@ -1,5 +1,6 @@
 """POST /train and POST /compare: the routes whose work goes through the job queue."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -8,14 +9,17 @@ from fastapi import APIRouter, Header, Response
 import engine
 from app.api import examples
 from app.api.dependencies import CurrentRequest, CurrentService
+from app.api.openapi import table_body
 from app.api.replies import created, pointing_at
 from app.api.schemas import Card, CompareFields, TrainFields
-from app.http.body import read_submission
-from app.http.openapi import table_body
+from app.errors import RequestError
+from app.http.body import Submission, read_submission
 from app.http.request import RawRequest
-from app.services.training import Training, labelled_data
 from app.store.job_records import Job
-from engine import Dataset
+from app.store.registry import Stored
+from engine import Dataset, Encoder, Run, Table, prepare
+from engine.errors import WealdError
+from engine.options import TrainOptions
 from engine.results import Comparison
 
 router = APIRouter(tags=["Train"])
@@ -34,9 +38,9 @@ async def train(raw: CurrentRequest, service: CurrentService, prefer: Prefer = N
     with service.jobs.place_in_queue():
         training = await service.compute(_read_training, raw, await raw.body())
         if "respond-async" in (prefer or "").lower():
-            job = await service.jobs.start(partial(training.run, service))
+            job = await service.jobs.start(training)
             return pointing_at(raw, f"/jobs/{job.id}", job, 202, {"Preference-Applied": "respond-async"})
-        stored = await raw.while_connected(service.jobs.run(partial(training.run, service, None)))
+        stored = await raw.while_connected(service.jobs.run(partial(training, None)))
         return created(raw, stored)
 
 
@@ -44,14 +48,45 @@ async def train(raw: CurrentRequest, service: CurrentService, prefer: Prefer = N
 async def compare(raw: CurrentRequest, service: CurrentService) -> Comparison:
     """Cross-validate the forest and the pruned tree beside a perceptron, KNN and naive Bayes."""
     with service.jobs.place_in_queue():
-        data, options = await service.compute(_read_comparison, raw, await raw.body())
-        return await raw.while_connected(service.jobs.run(partial(engine.compare, data, options)))
+        comparison = await service.compute(_read_comparison, raw, await raw.body())
+        return await raw.while_connected(service.jobs.run(comparison))
 
 
-def _read_training(raw: RawRequest, body: bytes) -> Training:
-    return Training.of(read_submission(raw, body, TrainFields), raw.service.settings)
+def _read_training(raw: RawRequest, body: bytes) -> Callable[[str | None, Run], Stored]:
+    """All that a queued job keeps: the request's bytes and cells are let go."""
+    submission = read_submission(raw, body, TrainFields)
+    fields, data = submission.fields, _labelled_data(raw, submission)
+    options = TrainOptions(**fields.model_dump(include=set(TrainOptions.model_fields), exclude_unset=True))
+    return partial(raw.service.train, fields.name, data, options, _pruning_set(submission, data))
 
 
-def _read_comparison(raw: RawRequest, body: bytes) -> tuple[Dataset, CompareFields]:
+def _read_comparison(raw: RawRequest, body: bytes) -> Callable[[Run], Comparison]:
     submission = read_submission(raw, body, CompareFields)
-    return labelled_data(submission, raw.service.settings), submission.fields
+    return partial(engine.compare, _labelled_data(raw, submission), submission.fields)
+
+
+def _labelled_data(
+    raw: RawRequest, submission: Submission[TrainFields] | Submission[CompareFields]
+) -> Dataset:
+    fields = submission.fields
+    table = submission.upload.table(fields, [fields.target] if fields.target else [])
+    return prepare(table, fields, target=fields.target, labels=fields.labels, limits=raw.service.settings)
+
+
+def _pruning_set(submission: Submission[TrainFields], data: Dataset) -> Dataset | None:
+    fields, rows = submission.fields, submission.fields.validation_rows
+    if submission.validation and rows is not None:
+        raise RequestError("Send the pruning set once: as 'validation_rows', or as the part 'validation'.")
+    try:
+        if submission.validation:
+            table = submission.validation.table(fields, [fields.target] if fields.target else [])
+        elif rows is not None:
+            are_objects = rows and isinstance(rows[0], dict)
+            table = Table.from_rows(rows, None if are_objects else submission.upload.columns, fields)
+        elif fields.validation_labels is not None:
+            raise RequestError("'validation_labels' needs 'validation_rows'.")
+        else:
+            return None
+        return Encoder(data.schema).encode_labelled(table, fields.validation_labels)
+    except WealdError as error:
+        raise type(error)(f"In the pruning set: {error}", error.places) from None

@@ -6,10 +6,10 @@ from starlette.staticfiles import StaticFiles
 
 from app.api import examples
 from app.api.dependencies import CurrentRequest, CurrentService, StoredModel
+from app.api.openapi import table_body
 from app.console.preview import Preview, PreviewFields, read_preview
 from app.console.rendering import CONSOLE_POLICY, STATIC, render, report_policy
 from app.console.report import render_report
-from app.http.openapi import table_body
 
 router = APIRouter()
 _FILES = StaticFiles(directory=STATIC)
@@ -17,7 +17,7 @@ _PREVIEW_EXAMPLES = {"Penguins": examples.EVALUATE["Labelled rows"]}
 
 
 @router.get("/", include_in_schema=False)
-def get_console() -> HTMLResponse:
+async def get_console() -> HTMLResponse:
     return HTMLResponse(render("console.html"), headers={"Content-Security-Policy": CONSOLE_POLICY})
 
 

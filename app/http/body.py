@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Generic, TypeVar, TypeVarTuple
+from typing import Any, Generic
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel
@@ -12,6 +12,7 @@ from app.errors import RequestError
 from app.http.fields import F, from_text, merge, validate
 from app.http.forms import Part, is_multipart, read_parts
 from app.http.request import RawRequest
+from app.services.threads import T, Ts
 from engine import Upload, decompress, parse_json, read_body
 from engine.limits import Limits
 
@@ -19,8 +20,6 @@ _TABLE_PARTS = ("file", "validation")
 _SMALL_BYTES = 2**14
 # Parsing JSON holds the GIL, so a thread would let no other request in for the millisecond that this takes.
 _QUICK_TO_OPEN_BYTES = 2**19
-T = TypeVar("T")
-Ts = TypeVarTuple("Ts")
 
 
 @dataclass(slots=True)

@@ -75,9 +75,7 @@ def problem_of(error: BaseException) -> Problem:
         return _problem(_STATUSES.get(type(error), 422), str(error), error.places)
     if isinstance(error, HTTPException):
         return _problem(error.status_code, f"{error.detail}. The routes are listed at /docs.")
-    if isinstance(error, MemoryError):
-        return _problem(503, "The service ran out of memory. Send fewer rows, or try again later.")
-    return _problem(500, "The service failed. Its log has the cause, under the id of this request or job.")
+    return _problem(503 if isinstance(error, MemoryError) else 500, errors.describe_failure(error))
 
 
 def error_response(error: BaseException, scope: Scope) -> Response:

@@ -3,15 +3,14 @@
 import asyncio
 from collections.abc import Coroutine
 from io import BytesIO
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
 from app.services.service import Service
+from app.services.threads import T
 from engine.errors import BodyTooLargeError
-
-T = TypeVar("T")
 
 
 class RawRequest:

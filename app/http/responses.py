@@ -1,6 +1,7 @@
 """The engine's answer as JSON or CSV. It skips pydantic, which would take longer than predicting."""
 
 import json
+from dataclasses import fields
 from typing import Any
 
 import msgspec
@@ -12,6 +13,7 @@ from starlette.responses import Response
 from engine import write_csv
 from engine.results import Answer
 
+_ANSWER_FIELDS = [field.name for field in fields(Answer)]
 _MAX_HEADER = 3_500  # proxies refuse answers with much more
 
 
@@ -22,19 +24,6 @@ def _plain(value: np.ndarray | BaseModel) -> Any:
 
 
 encode_json = msgspec.json.Encoder(enc_hook=_plain).encode
-
-
-class _Prediction(msgspec.Struct, omit_defaults=True):
-    """What `schemas.Prediction` describes."""
-
-    model: str | None
-    predictions: Any
-    classes: Any = None
-    probabilities: Any = None
-    quantiles: Any = None
-    explanations: Any = None
-    ranking: Any = None
-    warnings: Any = None
 
 
 class JsonReply(Response):
@@ -48,18 +37,9 @@ class JsonReply(Response):
 
 
 def json_answer(model_id: str | None, answer: Answer) -> Response:
-    return JsonReply(
-        _Prediction(
-            model_id,
-            answer.predictions,
-            answer.classes,
-            answer.probabilities,
-            answer.quantiles,
-            answer.explanations,
-            answer.ranking,
-            answer.warnings,
-        )
-    )
+    """What `schemas.Prediction` describes."""
+    given = {name: value for name in _ANSWER_FIELDS if (value := getattr(answer, name)) is not None}
+    return JsonReply({"model": model_id, **given})
 
 
 def csv_answer(model_id: str, levels: list[float] | None, answer: Answer) -> Response:

@@ -2,32 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from app.errors import BusyError, StorageError
-from app.http.problems import is_expected, problem_of
+from app.errors import BusyError, StorageError, describe_failure
+from app.services.threads import in_thread
 from app.settings import Settings
-from app.store.catalogue import OnAdd
 from app.store.job_records import INTERRUPTED, Job, JobRecords
 from app.telemetry.logs import log_failure
 from app.telemetry.metrics import Metrics
-from engine import Cancellation, Run
-from engine.errors import CancelledError
+from engine import Run
+from engine.errors import CancelledError, WealdError
 
 T = TypeVar("T")
 _POLL_SECONDS = 0.1
-
-
-@dataclass
-class Progress:
-    share: float | None = None  # None while the job waits
-
-    def report(self, share: float) -> None:
-        self.share = share
 
 
 class Jobs:
@@ -36,7 +25,6 @@ class Jobs:
     def __init__(self, settings: Settings, records: JobRecords, metrics: Metrics) -> None:
         self.records, self._settings, self._metrics = records, settings, metrics
         self._turns = asyncio.Semaphore(settings.max_running_jobs)
-        self._threads = ThreadPoolExecutor(settings.max_running_jobs, "job")
         self._awaited = 0
         self._background: set[asyncio.Task[None]] = set()
 
@@ -54,28 +42,26 @@ class Jobs:
         finally:
             self._awaited -= 1
 
-    async def run(self, work: Callable[[Run], T], progress: Progress | None = None) -> T:
+    async def run(self, work: Callable[[Run], T], progress: Callable[[float], None] = lambda _: None) -> T:
         """Do `work` on a thread when its turn comes. Cancelling this coroutine stops the work too."""
-        settings, progress = self._settings, progress or Progress()
-        run = Run(
-            threads=settings.threads,
-            limits=settings,
-            progress=progress.report,
-            cancel=Cancellation(),
-            scheduler=settings.dask_scheduler,
-        )
-        with self._counting_outcome():
+        settings, state = self._settings, "failed"
+        run = partial(Run, limits=settings, progress=progress, scheduler=settings.dask_scheduler)
+        try:
             async with self._turn():
-                progress.report(0)
-                try:
-                    return await asyncio.get_running_loop().run_in_executor(self._threads, work, run)
-                finally:
-                    run.cancel.set()
+                progress(0)
+                outcome = await in_thread(lambda: work(run()), threads=settings.threads)
+            state = "succeeded"
+            return outcome
+        except (asyncio.CancelledError, CancelledError):
+            state = "cancelled"
+            raise
+        finally:
+            self._metrics.ended_jobs.labels(state).inc()
 
-    async def start(self, work: Callable[[OnAdd, Run], Any]) -> Job:
-        """Leave `work` in the background. It must pass its first argument on to the registry."""
-        job = await asyncio.to_thread(self.records.create)
-        task = asyncio.create_task(self._supervise(job, partial(work, partial(self.records.succeed, job.id))))
+    async def start(self, work: Callable[[str, Run], Any]) -> Job:
+        """Leave `work` in the background. It must pass the job's id on to the registry."""
+        job = await in_thread(self.records.create)
+        task = asyncio.create_task(self._supervise(job, partial(work, job.id)))
         self._background.add(task)
         task.add_done_callback(self._background.discard)
         return job
@@ -84,13 +70,12 @@ class Jobs:
         for task in self._background:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
-        self._threads.shutdown(wait=False, cancel_futures=True)
 
     async def _supervise(self, job: Job, work: Callable[[Run], Any]) -> None:
-        progress = Progress()
-        running = asyncio.create_task(self.run(work, progress))
+        shares: list[float | None] = [None]  # None while the job waits
+        running = asyncio.create_task(self.run(work, shares.append))
         try:
-            while not running.done() and await asyncio.to_thread(self._is_wanted, job.id, progress.share):
+            while not running.done() and await in_thread(self._is_wanted, job.id, shares[-1]):
                 await asyncio.wait([running], timeout=_POLL_SECONDS)
             if running.done() and (error := running.exception()):
                 await self._record_failure(job.id, error)
@@ -109,11 +94,11 @@ class Jobs:
         return job.state != "cancelled"
 
     async def _record_failure(self, job_id: str, error: BaseException) -> None:
-        if not is_expected(error):
+        if not isinstance(error, WealdError):
             log_failure(f"job={job_id}", error)
         while True:  # on a full disk, until there is room: the job must not stay "running"
             with suppress(StorageError):
-                return await asyncio.to_thread(self.records.end, job_id, "failed", problem_of(error).detail)
+                return await in_thread(self.records.end, job_id, "failed", describe_failure(error))
             await asyncio.sleep(1)
 
     @asynccontextmanager
@@ -125,15 +110,3 @@ class Jobs:
                 yield
         finally:
             self._turns.release()
-
-    @contextmanager
-    def _counting_outcome(self) -> Iterator[None]:
-        state = "failed"
-        try:
-            yield
-            state = "succeeded"
-        except (asyncio.CancelledError, CancelledError):
-            state = "cancelled"
-            raise
-        finally:
-            self._metrics.ended_jobs.labels(state).inc()

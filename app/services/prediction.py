@@ -1,11 +1,10 @@
 """The one path from a request's rows to its answer, which /predict and the inference protocol share."""
 
 from collections.abc import Callable
-from typing import NamedTuple
-
-from starlette.responses import Response
+from typing import Generic, NamedTuple
 
 from app.services.service import Service
+from app.services.threads import T
 from engine import Encoded, Model
 from engine.options import PredictOptions
 from engine.results import Answer
@@ -17,14 +16,14 @@ _MICROSECONDS_TO_WRITE_A_SHARE = 0.1
 _answered_kinds: set[object] = set()
 
 
-class PredictionRequest(NamedTuple):
+class PredictionRequest(NamedTuple, Generic[T]):
     model: Model
     options: PredictOptions
     encode: Callable[[], Encoded]
-    write: Callable[[Answer], Response]  # in the protocol's own form
+    write: Callable[[Answer], T]  # in the protocol's own form
 
 
-async def predict(service: Service, request: PredictionRequest, is_small: bool) -> Response:
+async def predict(service: Service, request: PredictionRequest[T], is_small: bool) -> T:
     """The event loop encodes a small request itself, and answers it too if that is quick."""
     if not is_small:
         return await service.compute(lambda: _answer(service, request, request.encode()))
@@ -34,16 +33,17 @@ async def predict(service: Service, request: PredictionRequest, is_small: bool) 
     return await service.compute(_answer, service, request, rows)
 
 
-def _answer(service: Service, request: PredictionRequest, rows: Encoded) -> Response:
-    settings = service.settings
-    answer = request.model.answer(rows.matrix, request.options, limits=settings, threads=settings.threads)
+def _answer(service: Service, request: PredictionRequest[T], rows: Encoded) -> T:
+    answer = request.model.answer(
+        rows.matrix, request.options, limits=service.settings, threads=service.settings.threads
+    )
     answer.warnings = rows.warnings + answer.warnings
     service.metrics.predicted_rows.inc(len(rows.matrix))
     _answered_kinds.add(_kind(request))
     return request.write(answer)
 
 
-def _kind(request: PredictionRequest) -> object:
+def _kind(request: PredictionRequest[T]) -> object:
     return type(request.model), request.options.explain, request.options.quantiles is None
 
 

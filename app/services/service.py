@@ -2,17 +2,15 @@
 
 import asyncio
 import gc
-import os
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from typing import TypeVar, TypeVarTuple
 
 import engine
 from app.errors import UnavailableError
 from app.services.job_queue import Jobs
+from app.services.threads import T, Ts, in_thread
 from app.settings import Settings
 from app.store.artifacts import ModelFiles
 from app.store.cache import ModelCache
@@ -23,9 +21,9 @@ from app.store.registry import Registry, Stored
 from app.store.workers import Workers
 from app.telemetry.logs import log_failure, logger
 from app.telemetry.metrics import Metrics
+from engine import Dataset, Run
+from engine.options import TrainOptions
 
-T = TypeVar("T")
-Ts = TypeVarTuple("Ts")
 _TIDY_SECONDS = 2
 
 
@@ -43,14 +41,29 @@ class Service:
         self.registry = Registry(catalogue, ModelFiles(folder / "models"), cache)
         self.jobs = Jobs(settings, JobRecords(self._database, self._workers.own_id), self.metrics)
         # Few, because a table takes many times its size while it is being read.
-        self._threads = ThreadPoolExecutor(max(4, os.cpu_count() or 1), "request")
+        self._turns = asyncio.Semaphore(max(4, engine.all_cores()))
 
     async def compute(self, work: Callable[[*Ts], T], *arguments: *Ts) -> T:
-        """Keep `work` off the event loop."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work, *arguments)
+        async with self._turns:
+            return await in_thread(work, *arguments, threads=self.settings.threads)
 
     async def model(self, reference: str) -> Stored:
-        return self.registry.peek(reference) or await asyncio.to_thread(self.registry.get, reference)
+        return self.registry.peek(reference) or await self.compute(self.registry.get, reference)
+
+    def train(
+        self,
+        name: str | None,
+        data: Dataset,
+        options: TrainOptions,
+        validation: Dataset | None,
+        job_id: str | None,
+        run: Run,
+    ) -> Stored:
+        model = engine.fit(data, options, validation, run)
+        run.cancel.check()
+        stored = self.registry.add(name, model, job_id)
+        self.metrics.trained_rows.inc(model.summary.n_rows)
+        return stored
 
     def require_ready(self) -> None:
         if not self.is_ready:
@@ -67,7 +80,6 @@ class Service:
         finally:
             tidying.cancel()
             await self.jobs.close()
-            self._threads.shutdown(wait=False, cancel_futures=True)
             self._database.close()
             self._workers.leave()
 
@@ -87,7 +99,7 @@ class Service:
     async def _keep_tidy(self) -> None:
         while True:
             await asyncio.sleep(_TIDY_SECONDS)
-            await asyncio.to_thread(self._tidy)
+            await in_thread(self._tidy)
 
     def _tidy(self) -> None:
         """Catch up with other workers, and clean up after those that died."""

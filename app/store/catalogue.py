@@ -11,14 +11,13 @@ from typing import NamedTuple
 
 from app.errors import ConflictError, NotFoundError
 from app.store.database import Database
+from app.store.job_records import OPEN
+from engine.errors import CancelledError
 
 NAME = r"[A-Za-z0-9_-]{1,64}"
 ALIAS = r"[A-Za-z][A-Za-z0-9_-]{0,63}"
 _REFERENCE = re.compile(rf"(?P<name>{NAME})(?:@(?:(?P<version>[0-9]{{1,18}})|(?P<alias>{ALIAS})))?")
 _MAX_REMEMBERED = 10_000
-
-# Runs inside the transaction that adds a version, with its id. By raising, it keeps the version out.
-OnAdd = Callable[[sqlite3.Connection, str], None]
 
 
 class Saved(NamedTuple):
@@ -63,7 +62,7 @@ class Catalogue:
                 known = self._remembered[reference] = (_revision(db), _matching(db, reference, limit=1)[0])
         return known[1]
 
-    def page(self, name: str | None, limit: int, offset: int) -> tuple[list[Version], int]:
+    def page(self, name: str | None, limit: int = -1, offset: int = 0) -> tuple[list[Version], int]:
         """Some versions, by name and then number, and how many there are in all."""
         chosen = "FROM versions WHERE ?1 IS NULL OR name = ?1"
         with self._database.read() as db:
@@ -73,15 +72,12 @@ class Catalogue:
             )
             return [_version(db, row) for row in rows], total
 
-    def numbers(self, name: str) -> list[int]:
-        with self._database.read() as db:
-            return [n for [n] in db.execute("SELECT version FROM versions WHERE name = ? ORDER BY 1", [name])]
-
     def file_sizes(self) -> dict[str, int]:
         with self._database.read() as db:
             return dict(db.execute("SELECT file, file_bytes FROM versions").fetchall())
 
-    def add(self, name: str, saved: Saved, outline: str, on_add: OnAdd | None = None) -> Version:
+    def add(self, name: str, saved: Saved, outline: str, job_id: str | None = None) -> Version:
+        """The job succeeds in the same transaction, so that a cancelled one never leaves a model."""
         created = datetime.now(UTC).isoformat(timespec="seconds")
         with self._change() as db:
             number = _take_next_number(db, name)
@@ -91,8 +87,9 @@ class Catalogue:
             )
             db.execute("DELETE FROM loose_files WHERE file = ?", [saved.file])
             [version] = _matching(db, name, limit=1)
-            if on_add:
-                on_add(db, version.id)
+            succeed = f"UPDATE jobs SET state = 'succeeded', progress = 1, model = ? WHERE id = ? AND {OPEN}"
+            if job_id and not db.execute(succeed, [version.id, job_id]).rowcount:
+                raise CancelledError("The job was cancelled.")
         return version
 
     def remove(self, reference: str, *, every_version: bool) -> list[str]:

@@ -1,7 +1,6 @@
 """The records of background jobs, through which any worker can report on or cancel another's job."""
 
 import secrets
-import sqlite3
 from collections.abc import Callable
 from typing import Literal
 
@@ -9,11 +8,10 @@ from pydantic import BaseModel, Field
 
 from app.errors import NotFoundError
 from app.store.database import Database
-from engine.errors import CancelledError
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 INTERRUPTED = "The service stopped before the job finished. Send it again."
-_OPEN = "state IN ('queued', 'running')"
+OPEN = "state IN ('queued', 'running')"
 _KEPT = 1_000
 
 
@@ -35,7 +33,7 @@ class JobRecords:
         job = Job(id=secrets.token_hex(12), state="queued", progress=0, model=None, error=None)
         with self._database.write() as db:
             db.execute("INSERT INTO jobs VALUES (?, ?, 'queued', 0, NULL, NULL)", [job.id, self._worker])
-            db.execute(f"DELETE FROM jobs WHERE NOT {_OPEN} AND rowid <= last_insert_rowid() - ?", [_KEPT])
+            db.execute(f"DELETE FROM jobs WHERE NOT {OPEN} AND rowid <= last_insert_rowid() - ?", [_KEPT])
         return job
 
     def get(self, job_id: str) -> Job:
@@ -54,26 +52,19 @@ class JobRecords:
     def advance(self, job_id: str, progress: float) -> None:
         with self._database.write() as db:
             db.execute(
-                f"UPDATE jobs SET state = 'running', progress = ? WHERE id = ? AND {_OPEN}",
+                f"UPDATE jobs SET state = 'running', progress = ? WHERE id = ? AND {OPEN}",
                 [progress, job_id],
             )
 
     def end(self, job_id: str, state: State, error: str | None = None) -> None:
         with self._database.write() as db:
             db.execute(
-                f"UPDATE jobs SET state = ?, error = ? WHERE id = ? AND {_OPEN}", [state, error, job_id]
+                f"UPDATE jobs SET state = ?, error = ? WHERE id = ? AND {OPEN}", [state, error, job_id]
             )
-
-    @staticmethod
-    def succeed(job_id: str, db: sqlite3.Connection, model: str) -> None:
-        """Part of the transaction that adds the model, so that a cancelled or failed job never leaves one."""
-        change = f"UPDATE jobs SET state = 'succeeded', progress = 1, model = ? WHERE id = ? AND {_OPEN}"
-        if not db.execute(change, [model, job_id]).rowcount:
-            raise CancelledError("The job was cancelled.")
 
     def fail_abandoned(self, is_alive: Callable[[str], bool]) -> None:
         with self._database.read() as db:
-            jobs = db.execute(f"SELECT id, worker FROM jobs WHERE {_OPEN}").fetchall()
+            jobs = db.execute(f"SELECT id, worker FROM jobs WHERE {OPEN}").fetchall()
         for job_id, worker in jobs:
             if not is_alive(worker):
                 self.end(job_id, "failed", INTERRUPTED)

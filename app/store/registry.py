@@ -10,7 +10,7 @@ import engine
 from app.errors import DamagedModelError, NotFoundError, StorageError
 from app.store.artifacts import ModelFiles
 from app.store.cache import ModelCache
-from app.store.catalogue import Catalogue, OnAdd, Version
+from app.store.catalogue import Catalogue, Version
 from engine.errors import ModelFileError
 
 _OUTLINE = {"algorithm", "task", "target", "n_rows"}
@@ -27,7 +27,7 @@ class Registry:
         self.catalogue, self._files, self._cache = catalogue, files, cache
         self._loading = threading.Lock()  # many requests for one cold model load it once
 
-    def add(self, name: str | None, model: engine.Model, on_add: OnAdd | None = None) -> Stored:
+    def add(self, name: str | None, model: engine.Model, job_id: str | None = None) -> Stored:
         """Once this returns, the version survives a crash."""
         content = engine.dump_model(model)
         sample = None if model.sample is None else engine.dump_sample(model.sample)
@@ -38,7 +38,7 @@ class Registry:
         self.catalogue.note_loose(file)
         try:
             saved = self._files.write(file, content, sample)
-            version = self.catalogue.add(name or f"model-{file[:8]}", saved, outline, on_add)
+            version = self.catalogue.add(name or f"model-{file[:8]}", saved, outline, job_id)
         except Exception:
             self._discard([file])
             raise
@@ -71,7 +71,7 @@ class Registry:
             engine.load_model(content)  # a damaged file must not pass for a backup
             return content
 
-    def delete(self, reference: str, *, every_version: bool) -> None:
+    def delete(self, reference: str, every_version: bool) -> None:
         try:
             files = self.catalogue.remove(reference, every_version=every_version)
         except StorageError:

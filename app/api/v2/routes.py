@@ -10,6 +10,7 @@ from fastapi.types import DecoratedCallable
 from app import __version__
 from app.api import examples
 from app.api.dependencies import CurrentRequest, CurrentService, Reference
+from app.api.openapi import FILE, json_body
 from app.api.v2.messages import describe, encode_inputs, inference_response, read_inference
 from app.api.v2.schemas import (
     InferenceRequest,
@@ -21,10 +22,10 @@ from app.api.v2.schemas import (
     ServerMetadata,
 )
 from app.http.body import is_small_json, open_body
-from app.http.openapi import FILE, json_body
 from app.http.request import RawRequest
 from app.services import prediction
 from app.services.prediction import PredictionRequest
+from app.services.threads import in_thread
 from app.store.registry import Stored
 from engine.options import PredictOptions
 
@@ -81,7 +82,8 @@ async def server_ready(service: CurrentService) -> Ready:
 @_model_route("GET", "")
 async def model_metadata(raw: CurrentRequest) -> ModelMetadata:
     stored = await _named_model(raw)
-    return describe(stored, raw.service.registry.catalogue.numbers(stored.version.name))
+    versions, _ = await in_thread(raw.service.registry.catalogue.page, stored.version.name)
+    return describe(stored, [version.number for version in versions])
 
 
 @_model_route("GET", "/ready")
