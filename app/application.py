@@ -8,10 +8,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
-from app import __version__, console
+from app import __version__
 from app.api import health, inspection, jobs, models, predict, train
 from app.api.openapi import complete_document
 from app.api.v2 import routes as v2
+from app.console import routes as console
 from app.http.middleware import Middleware, Shortcut
 from app.http.problems import error_response
 from app.services.service import Service

@@ -6,7 +6,6 @@ from fastapi import Depends, Path, Request
 
 from app.api.schemas import REFERENCE_HELP
 from app.http.request import RawRequest
-from app.services.service import Service
 from app.store.registry import Stored
 
 Reference = Annotated[
@@ -14,21 +13,15 @@ Reference = Annotated[
 ]
 
 
-async def _service(request: Request) -> Service:
-    service: Service = request.state.service
-    return service
-
-
 async def _raw(request: Request) -> RawRequest:
     return RawRequest(request.scope, request.receive)
 
 
-CurrentService = Annotated[Service, Depends(_service)]
 CurrentRequest = Annotated[RawRequest, Depends(_raw)]
 
 
-async def _stored_model(model: Reference, service: CurrentService) -> Stored:
-    return await service.model(model)
+async def _stored_model(model: Reference, raw: CurrentRequest) -> Stored:
+    return await raw.service.model(model)
 
 
 StoredModel = Annotated[Stored, Depends(_stored_model)]

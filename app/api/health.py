@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
 from app import __version__
-from app.api.dependencies import CurrentService
+from app.api.dependencies import CurrentRequest
 from app.services.threads import in_thread
 
 router = APIRouter(tags=["Health"])
@@ -26,13 +26,13 @@ async def health() -> Health:
 
 
 @router.get("/ready")
-async def ready(service: CurrentService) -> Health:
+async def ready(raw: CurrentRequest) -> Health:
     """200 once the kernels are compiled, and 503 until then."""
-    service.require_ready()
+    raw.service.require_ready()
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics(service: CurrentService) -> PlainTextResponse:
+async def metrics(raw: CurrentRequest) -> PlainTextResponse:
     """Prometheus metrics, over all workers."""
-    return PlainTextResponse(await in_thread(service.metrics.render), media_type=CONTENT_TYPE_LATEST)
+    return PlainTextResponse(await in_thread(raw.service.metrics.render), media_type=CONTENT_TYPE_LATEST)

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Query, Response
 
 import engine
 from app.api import examples
-from app.api.dependencies import CurrentRequest, CurrentService, StoredModel
+from app.api.dependencies import CurrentRequest, StoredModel
 from app.api.openapi import table_body
 from app.api.replies import preferred
 from app.api.schemas import EvaluateFields
@@ -60,20 +60,22 @@ async def get_tree(
 
 
 @router.get("/models/{model}/importance")
-async def get_importance(stored: StoredModel, service: CurrentService) -> Importance:
+async def get_importance(stored: StoredModel, raw: CurrentRequest) -> Importance:
     """Each column's impurity importance, and its out-of-bag permutation importance."""
-    return await service.compute(lambda: engine.importance(stored.model, service.registry.sample(stored)))
+    return await raw.service.compute(
+        lambda: engine.importance(stored.model, raw.service.registry.sample(stored))
+    )
 
 
 @router.get("/models/{model}/dependence/{column:path}")
 async def get_dependence(
     stored: StoredModel,
-    service: CurrentService,
+    raw: CurrentRequest,
     column: Annotated[str, Path(openapi_examples={"a number": {"value": "flipper_length_mm"}})],
 ) -> Dependence:
     """Partial dependence: the mean prediction as one column runs through its values."""
-    return await service.compute(
-        lambda: engine.dependence(stored.model, service.registry.sample(stored), column)
+    return await raw.service.compute(
+        lambda: engine.dependence(stored.model, raw.service.registry.sample(stored), column)
     )
 
 

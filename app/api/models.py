@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Query, Response
 
 import engine
 from app.api import examples
-from app.api.dependencies import CurrentRequest, CurrentService, Reference, StoredModel
+from app.api.dependencies import CurrentRequest, Reference, StoredModel
 from app.api.openapi import FILE, file_body, json_body
 from app.api.replies import created
 from app.api.schemas import (
@@ -38,13 +38,13 @@ AliasName = Annotated[
 
 @router.get("/models")
 async def list_models(
-    service: CurrentService,
+    raw: CurrentRequest,
     name: Annotated[str | None, Query(description="Only the versions of this name.")] = None,
     limit: Annotated[int, Query(ge=0, le=10_000)] = 1_000,
     offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
 ) -> ModelList:
     """An outline of each version, by name and then by number."""
-    versions, total = await in_thread(service.registry.catalogue.page, name, limit, offset)
+    versions, total = await in_thread(raw.service.registry.catalogue.page, name, limit, offset)
     return ModelList(models=[ListedModel.of(version) for version in versions], total=total)
 
 
@@ -59,12 +59,12 @@ async def get_card(stored: StoredModel) -> Card:
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {"schema": FILE}}}},
 )
-async def download_model(model: Reference, service: CurrentService) -> Response:
+async def download_model(model: Reference, raw: CurrentRequest) -> Response:
     """The model's file, which `POST /models` takes. It does not hold the sampled training rows."""
-    version = service.registry.catalogue.resolve(model)
+    version = raw.service.registry.catalogue.resolve(model)
     headers = {"Content-Disposition": f'attachment; filename="{version.name}-{version.number}.safetensors"'}
     return Response(
-        await service.compute(service.registry.file, version),
+        await raw.service.compute(raw.service.registry.file, version),
         headers=headers,
         media_type="application/octet-stream",
     )
@@ -94,9 +94,9 @@ async def set_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> Alias:
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
-async def delete_alias(name: Name, alias: AliasName, service: CurrentService) -> None:
+async def delete_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> None:
     """Remove the alias. The version stays."""
-    await in_thread(service.registry.catalogue.remove_alias, name, alias)
+    await in_thread(raw.service.registry.catalogue.remove_alias, name, alias)
 
 
 @router.delete("/models/{model}", status_code=204)
@@ -104,11 +104,11 @@ async def delete_model(
     model: Annotated[
         str, Path(description=REFERENCE_HELP, openapi_examples={"first": {"value": "penguins@1"}})
     ],
-    service: CurrentService,
+    raw: CurrentRequest,
     every_version: Annotated[bool, Query(alias="all", description="Delete every version of a name.")] = False,
 ) -> None:
     """Delete a version for good. Refused while an alias points at it."""
-    await in_thread(service.registry.delete, model, every_version)
+    await in_thread(raw.service.registry.delete, model, every_version)
 
 
 def _add_model(raw: RawRequest, body: bytes, name: str | None) -> Response:

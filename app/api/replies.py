@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-import mimeparse
+import mimeparse  # type: ignore[import-untyped]
 from fastapi import Response
 from pydantic import BaseModel
 

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Header, Response
 
 import engine
 from app.api import examples
-from app.api.dependencies import CurrentRequest, CurrentService
+from app.api.dependencies import CurrentRequest
 from app.api.openapi import table_body
 from app.api.replies import created, pointing_at
 from app.api.schemas import Card, CompareFields, TrainFields
@@ -33,23 +33,23 @@ Prefer = Annotated[str | None, Header(description="`respond-async` answers at on
     responses={202: {"model": Job, "description": "With `Prefer: respond-async`."}},
     openapi_extra=table_body(TrainFields, examples.TRAIN, {"target": "species", "name": "penguins"}),
 )
-async def train(raw: CurrentRequest, service: CurrentService, prefer: Prefer = None) -> Response:
+async def train(raw: CurrentRequest, prefer: Prefer = None) -> Response:
     """Learn from a table, and add the model to the registry."""
-    with service.jobs.place_in_queue():
-        training = await service.compute(_read_training, raw, await raw.body())
+    with raw.service.jobs.place_in_queue():
+        training = await raw.service.compute(_read_training, raw, await raw.body())
         if "respond-async" in (prefer or "").lower():
-            job = await service.jobs.start(training)
+            job = await raw.service.jobs.start(training)
             return pointing_at(raw, f"/jobs/{job.id}", job, 202, {"Preference-Applied": "respond-async"})
-        stored = await raw.while_connected(service.jobs.run(partial(training, None)))
+        stored = await raw.while_connected(raw.service.jobs.run(partial(training, None)))
         return created(raw, stored)
 
 
 @router.post("/compare", openapi_extra=table_body(CompareFields, examples.COMPARE, {"target": "species"}))
-async def compare(raw: CurrentRequest, service: CurrentService) -> Comparison:
+async def compare(raw: CurrentRequest) -> Comparison:
     """Cross-validate the forest and the pruned tree beside a perceptron, KNN and naive Bayes."""
-    with service.jobs.place_in_queue():
-        comparison = await service.compute(_read_comparison, raw, await raw.body())
-        return await raw.while_connected(service.jobs.run(comparison))
+    with raw.service.jobs.place_in_queue():
+        comparison = await raw.service.compute(_read_comparison, raw, await raw.body())
+        return await raw.while_connected(raw.service.jobs.run(comparison))
 
 
 def _read_training(raw: RawRequest, body: bytes) -> Callable[[str | None, Run], Stored]:

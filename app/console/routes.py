@@ -5,7 +5,7 @@ from fastapi.responses import HTMLResponse
 from starlette.staticfiles import StaticFiles
 
 from app.api import examples
-from app.api.dependencies import CurrentRequest, CurrentService, StoredModel
+from app.api.dependencies import CurrentRequest, StoredModel
 from app.api.openapi import table_body
 from app.console.preview import Preview, PreviewFields, read_preview
 from app.console.rendering import CONSOLE_POLICY, STATIC, render, report_policy
@@ -35,9 +35,9 @@ async def preview(raw: CurrentRequest) -> Preview:
 
 
 @router.get("/models/{model}/report", tags=["Understand"], response_class=HTMLResponse)
-async def get_report(stored: StoredModel, service: CurrentService) -> HTMLResponse:
+async def get_report(stored: StoredModel, raw: CurrentRequest) -> HTMLResponse:
     """The model's scores and charts, as one HTML page that also opens from a saved file."""
-    page = await service.compute(
-        lambda: render_report(stored.version.id, stored.model, service.registry.sample(stored))
+    page = await raw.service.compute(
+        lambda: render_report(stored.version.id, stored.model, raw.service.registry.sample(stored))
     )
     return HTMLResponse(page, headers={"Content-Security-Policy": report_policy()})

@@ -43,7 +43,7 @@ class RawRequest:
 
     async def while_connected(self, work: Coroutine[Any, Any, T]) -> T:
         """Await `work`, but cancel it if the client hangs up. Call this only after `body`."""
-        working, hanging_up = asyncio.create_task(work), asyncio.create_task(self._disconnection())
+        working, hanging_up = asyncio.create_task(work), asyncio.ensure_future(self._receive())
         try:
             await asyncio.wait([working, hanging_up], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -52,7 +52,3 @@ class RawRequest:
         if was_unfinished:
             raise ClientDisconnect
         return working.result()
-
-    async def _disconnection(self) -> None:
-        while (await self._receive())["type"] != "http.disconnect":
-            pass

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from app.errors import StorageError
 from app.store.catalogue import Saved
-from engine.errors import ModelFileError
 
 _RESERVE_BYTES = 2**18
 
@@ -32,10 +31,10 @@ class ModelFiles:
         return Saved(file, len(model), sample is not None)
 
     def read_model(self, saved: Saved) -> bytes:
-        return _read(self._model_path(saved.file))
+        return self._model_path(saved.file).read_bytes()
 
     def read_sample(self, saved: Saved) -> bytes | None:
-        return _read(self._sample_path(saved.file)) if saved.has_sample else None
+        return self._sample_path(saved.file).read_bytes() if saved.has_sample else None
 
     def delete(self, file: str) -> None:
         self._model_path(file).unlink(missing_ok=True)
@@ -70,10 +69,3 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def _read(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise ModelFileError(f"The file cannot be read ({error.strerror}).") from error

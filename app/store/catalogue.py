@@ -80,10 +80,12 @@ class Catalogue:
         """The job succeeds in the same transaction, so that a cancelled one never leaves a model."""
         created = datetime.now(UTC).isoformat(timespec="seconds")
         with self._change() as db:
-            number = _take_next_number(db, name)
+            # A name outlives its versions, so that no number is used twice.
+            db.execute("INSERT OR IGNORE INTO names VALUES (?, 0)", [name])
+            db.execute("UPDATE names SET last_version = last_version + 1 WHERE name = ?", [name])
             db.execute(
-                "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?)",
-                [name, number, *saved, created, outline],
+                "INSERT INTO versions SELECT name, last_version, ?, ?, ?, ?, ? FROM names WHERE name = ?",
+                [*saved, created, outline, name],
             )
             db.execute("DELETE FROM loose_files WHERE file = ?", [saved.file])
             [version] = _matching(db, name, limit=1)
@@ -152,13 +154,6 @@ def _map_number(path: Path) -> "memoryview[int]":
 
 def _revision(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT number FROM revision").fetchone()[0])
-
-
-def _take_next_number(db: sqlite3.Connection, name: str) -> int:
-    """A name outlives its versions, so that no number is used twice."""
-    db.execute("INSERT OR IGNORE INTO names VALUES (?, 0)", [name])
-    db.execute("UPDATE names SET last_version = last_version + 1 WHERE name = ?", [name])
-    return int(db.execute("SELECT last_version FROM names WHERE name = ?", [name]).fetchone()[0])
 
 
 def _matching(db: sqlite3.Connection, reference: str, limit: int = -1) -> list[Version]:

@@ -99,10 +99,11 @@ class Registry:
     def _reading(self, version: Version) -> Iterator[None]:
         try:
             yield
-        except ModelFileError as error:
+        except (ModelFileError, OSError) as error:
             self.catalogue.resolve(version.id)  # deleted is not damaged
+            cause = f"The file cannot be read ({error.strerror})." if isinstance(error, OSError) else error
             raise DamagedModelError(
-                f"The model {version.id} is damaged. {error} "
+                f"The model {version.id} is damaged. {cause} "
                 f"Restore models/{version.saved.file}.* in the data folder, or delete this version."
             ) from error
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
@@ -13,9 +13,9 @@ _SECONDS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
 
 
-class Metrics:
+class Metrics(Collector):
     def __init__(self, file_sizes: Callable[[], dict[str, int]]) -> None:
-        self._stored = _StoredModels(file_sizes)
+        self._file_sizes = file_sizes
         self._own = own = CollectorRegistry()
         self._requests = Counter("weald_requests", "Requests.", ["method", "route", "status"], registry=own)
         self._seconds = Histogram(
@@ -24,19 +24,9 @@ class Metrics:
         self.predicted_rows = Counter("weald_predicted_rows", "Rows that were predicted.", registry=own)
         self.trained_rows = Counter("weald_trained_rows", "Rows that models learnt from.", registry=own)
         self.ended_jobs = Counter("weald_jobs", "Jobs that have ended.", ["state"], registry=own)
-        self.open_jobs = Gauge(
-            "weald_open_jobs",
-            "Jobs that have not ended.",
-            ["state"],
-            multiprocess_mode="livesum",
-            registry=own,
-        )
-        self.registry_bytes = Gauge(
-            "weald_registry_bytes",
-            "Memory that loaded models take.",
-            multiprocess_mode="livesum",
-            registry=own,
-        )
+        gauge = partial(Gauge, multiprocess_mode="livesum", registry=own)
+        self.open_jobs = gauge("weald_open_jobs", "Jobs that have not ended.", ["state"])
+        self.registry_bytes = gauge("weald_registry_bytes", "Memory that loaded models take.")
         for state in ("queued", "running"):
             self.open_jobs.labels(state)
         for state in ("succeeded", "failed", "cancelled"):
@@ -51,7 +41,7 @@ class Metrics:
 
     def render(self) -> bytes:
         registry = CollectorRegistry()
-        registry.register(self._stored)
+        registry.register(self)
         if SHARED_FOLDER_VARIABLE in os.environ:
             multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
         else:
@@ -66,12 +56,8 @@ class Metrics:
     def _find_series(self, method: str, route: str, status: int) -> tuple[Counter, Histogram]:
         return self._requests.labels(method, route, status), self._seconds.labels(method, route)
 
-
-class _StoredModels(Collector):
-    def __init__(self, file_sizes: Callable[[], dict[str, int]]) -> None:
-        self._file_sizes = file_sizes
-
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        """What is read from the catalogue, and so is the same for all workers."""
         sizes = self._file_sizes()
         yield GaugeMetricFamily("weald_models", "Versions in the catalogue.", len(sizes))
         yield GaugeMetricFamily("weald_model_file_bytes", "Size of their files.", sum(sizes.values()))

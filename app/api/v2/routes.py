@@ -9,7 +9,7 @@ from fastapi.types import DecoratedCallable
 
 from app import __version__
 from app.api import examples
-from app.api.dependencies import CurrentRequest, CurrentService, Reference
+from app.api.dependencies import CurrentRequest, Reference
 from app.api.openapi import FILE, json_body
 from app.api.v2.messages import describe, encode_inputs, inference_response, read_inference
 from app.api.v2.schemas import (
@@ -74,8 +74,8 @@ async def server_live() -> Live:
 
 
 @router.get("/v2/health/ready")
-async def server_ready(service: CurrentService) -> Ready:
-    service.require_ready()
+async def server_ready(raw: CurrentRequest) -> Ready:
+    raw.service.require_ready()
     return Ready()
 
 
@@ -102,12 +102,12 @@ async def model_ready(raw: CurrentRequest) -> ModelReady:
 )
 async def infer(raw: CurrentRequest) -> Response:
     """Predict from tensors, in JSON or in binary."""
-    service, body = raw.service, await raw.body()
+    body = await raw.body()
     stored = await _named_model(raw)
     request, binary = await open_body(read_inference, raw, body)
     encode = partial(encode_inputs, stored.model.encoder, request, binary)
     asked = PredictionRequest(stored.model, _OPTIONS, encode, partial(inference_response, stored, request))
-    return await prediction.predict(service, asked, is_small_json(raw, body))
+    return await prediction.predict(raw.service, asked, is_small_json(raw, body))
 
 
 async def _named_model(raw: RawRequest) -> Stored:
