@@ -1,7 +1,6 @@
 """The engine's answer as JSON or CSV. It skips pydantic, which would take longer than predicting."""
 
 import json
-from dataclasses import fields
 from typing import Any
 
 import msgspec
@@ -13,7 +12,15 @@ from starlette.responses import Response
 from engine import write_csv
 from engine.results import Answer
 
-_ANSWER_FIELDS = [field.name for field in fields(Answer)]
+_ANSWER_FIELDS = [
+    "predictions",
+    "classes",
+    "probabilities",
+    "quantiles",
+    "explanations",
+    "ranking",
+    "warnings",
+]
 _MAX_HEADER = 3_500  # proxies refuse answers with much more
 
 
