@@ -28,7 +28,9 @@ class Preview(BaseModel):
 def read_preview(raw: RawRequest, body: bytes) -> Preview:
     submission = read_submission(raw, body, PreviewFields)
     fields = submission.fields
-    table = rows_to_learn_from(submission.upload.table(fields, [fields.target] if fields.target else []))
+    table = rows_to_learn_from(
+        submission.upload.table(fields, [fields.target] if fields.target else []).remembering()
+    )
     columns = [
         PreviewColumn(name=name, cells=_first_cells(table, index)) for index, name in enumerate(table.names)
     ]

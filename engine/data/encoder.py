@@ -1,7 +1,7 @@
 """Encodes new rows by what training decided."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ from engine.data.matching import (
 from engine.data.ranges import Fences
 from engine.data.rows import rows_to_learn_from, rows_to_predict
 from engine.data.schema import Schema
+from engine.data.tables.faults import also_reporting
 from engine.data.tables.names import match_names
 from engine.data.tables.read_options import ReadOptions
 from engine.data.tables.table import Table
@@ -41,7 +42,7 @@ class Encoder:
             return Encoded(np.empty((0, len(self.schema.features))), [])
         table = name_by_position(table, [self.schema.inputs])
         indexes = find_columns(table, self.schema.names, self.schema.layout)
-        table = rows_to_predict(table, self._category_keys).remembering()
+        table = rows_to_predict(table.remembering(), self._category_keys)
         style = style_of(table, self.schema, numeric_among(self.schema, indexes))
         matrix = encode_columns(table, self.schema, indexes, style)
         return Encoded(matrix, shorten(style.warnings + self._fences.check(matrix, table.kept)))
@@ -58,10 +59,14 @@ class Encoder:
         """Rows as a list, as JSON or as an array of numbers; or None, and the caller must make a Table."""
         if self._fast_path is None or (options and (options.missing_values or options.date_format)):
             return None
-        if is_numeric(rows, self._plain_shape) and columns in (None, self.schema.names):
+        if is_numeric(rows, self._plain_shape) and self.takes_numbers(columns):
             return self.encode_array(rows)
         matrix = self._fast_path.read(rows, columns, are_text)
         return None if matrix is None else Encoded(matrix, self._fences.check(matrix))
+
+    def takes_numbers(self, columns: Any) -> bool:
+        """Whether rows of numbers under these names, if any, are already the matrix."""
+        return self._plain_shape is not None and columns in (None, self.schema.names)
 
     def encode_array(self, array: NDArray[Any]) -> Encoded:
         """A 2-D array with the training table's columns, less the target and weight."""
@@ -96,17 +101,18 @@ class Encoder:
         indexes, target_at = indexes[: len(self.schema.names)], indexes[len(self.schema.names) :]
         weight = [] if self.schema.weight is None else [self.schema.weight]
         weight_at = [at for at in match_names(weight, table.names, self.schema.layout) if at is not None]
-        table = require_rows(rows_to_learn_from(table)).remembering()
-        amounts = ([] if self.schema.target.classes else target_at) + weight_at
-        style = style_of(table, self.schema, numeric_among(self.schema, indexes) + amounts)
-        if labels is None:
-            targets = read_labels(table.cells(target_at[0]), self.schema.target, style)
-        else:
-            targets = read_labels(
-                given_labels(labels, table), self.schema.target, replace(style, is_text_file=False)
+        table = require_rows(rows_to_learn_from(table.remembering()))
+        amounts = dict.fromkeys([] if self.schema.target.classes else target_at, self.schema.target.notation)
+        style = style_of(
+            table, self.schema, numeric_among(self.schema, indexes) | amounts | dict.fromkeys(weight_at)
+        )
+        with also_reporting(partial(encode_columns, table, self.schema, indexes, style)):
+            cells = table.cells(target_at[0]) if labels is None else given_labels(labels, table)
+            label_style = style if labels is None else replace(style, is_text_file=False)
+            table, targets = drop_unlabelled(
+                table, read_labels(cells, self.schema.target, label_style), style.warnings
             )
-        table, targets = drop_unlabelled(table, targets, style.warnings)
-        weights = read_weights(table.cells(weight_at[0]), style) if weight_at else None
+            weights = read_weights(table.cells(weight_at[0]), style) if weight_at else None
         matrix = encode_columns(table, self.schema, indexes, style)
         warnings = shorten(style.warnings + self._fences.check(matrix, table.kept))
         return Dataset(self.schema, matrix, targets, weights, warnings)

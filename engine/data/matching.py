@@ -10,13 +10,21 @@ from engine.data.column_threads import map_columns
 from engine.data.parse.categories import read_categories
 from engine.data.parse.dates import read_dates, read_times, require_dates, require_times
 from engine.data.parse.decimal_mark import choose_mark
-from engine.data.parse.numbers import read_numbers, require_numbers
+from engine.data.parse.epochs import with_epochs
+from engine.data.parse.quantities import (
+    Notation,
+    notation_in_name,
+    read_quantities,
+    require_quantities,
+    without_notation,
+)
 from engine.data.parse.style import Style
 from engine.data.schema import Column, Schema
 from engine.data.tables.cells import Cells
+from engine.data.tables.faults import Fault, joined
 from engine.data.tables.names import describe_absence, match_names
 from engine.data.tables.table import Table
-from engine.data.wording import quote, some
+from engine.data.wording import quote, some, some_rows
 from engine.errors import MAX_PLACES, DataError, Place
 
 _BLOCK_CELLS = 100_000
@@ -56,10 +64,10 @@ def find_columns(table: Table, wanted: Sequence[str], layout: Sequence[str]) -> 
     return indexes
 
 
-def style_of(table: Table, trained: Schema, numeric: Sequence[int]) -> Style:
+def style_of(table: Table, trained: Schema, numeric: dict[int, Notation | None]) -> Style:
     options = table.options
     mark = options.decimal or choose_mark(
-        [table.cells(index) for index in numeric],
+        [without_notation(cells, numeric[index]) for index, cells in table.readable(numeric).items()],
         lambda: table.text_besides(numeric),
         table.delimiter,
         (trained.delimiter, trained.decimal),
@@ -73,8 +81,9 @@ def style_of(table: Table, trained: Schema, numeric: Sequence[int]) -> Style:
     )
 
 
-def numeric_among(trained: Schema, indexes: Sequence[int]) -> list[int]:
-    return [index for index, column in zip(indexes, trained.columns, strict=True) if column.type == "numeric"]
+def numeric_among(trained: Schema, indexes: Sequence[int]) -> dict[int, Notation | None]:
+    columns = zip(indexes, trained.columns, strict=True)
+    return {index: column.notation for index, column in columns if column.type == "numeric"}
 
 
 def encode_columns(table: Table, trained: Schema, indexes: Sequence[int], style: Style) -> Floats:
@@ -96,14 +105,23 @@ def encode_columns(table: Table, trained: Schema, indexes: Sequence[int], style:
 def _read_column(cells: Cells, column: Column, style: Style) -> Floats:
     match column.type:
         case "numeric":
-            is_flag = column.low in (0, 1) and column.high in (0, 1)
-            return require_numbers(cells, read_numbers(cells, style, booleans=is_flag))
+            return _read_amounts(cells, column, style)
         case "categorical":
-            return read_categories(cells, column.codes, style)
+            return read_categories(cells, column.codes, column.value_codes, style)
         case "time":
             return require_times(cells, read_times(cells, style))
         case _:
-            return require_dates(cells, read_dates(cells, style, column.date_order))
+            dates = read_dates(cells, style, column.date_order, column.first_year)
+            parsed = with_epochs(cells, dates.parsed, column.low or 0, column.high or 0)
+            return require_dates(cells, dates._replace(parsed=parsed))
+
+
+def _read_amounts(cells: Cells, column: Column, style: Style) -> Floats:
+    is_flag = column.low in (0, 1) and column.high in (0, 1)
+    parsed = read_quantities(cells, column.notation, style, is_flag)
+    if len(parsed.stray) and column.notation is None:
+        parsed = read_quantities(cells, notation_in_name(column.name), style, is_flag)
+    return require_quantities(cells, parsed, column.notation)
 
 
 def _refuse_repeats(table: Table, indexes: Sequence[int], layout: Sequence[str]) -> None:
@@ -122,12 +140,11 @@ def _refuse_repeats(table: Table, indexes: Sequence[int], layout: Sequence[str])
 def _refuse_absent_keys(table: Table, wanted: Sequence[str], indexes: Sequence[int]) -> None:
     if table.records is None:
         return
-    places: list[Place] = []
+    errors = []
     for name, index in zip(wanted, indexes, strict=True):
-        for row in table.records.rows_lacking(table.records.names[index])[:MAX_PLACES].tolist():
-            detail = f"Row {row + 1} lacks the column {quote(name)}. Send null if the value is unknown."
-            places.append(Place(detail, name, row + 1))
-        if len(places) >= MAX_PLACES:
-            break
-    if places:
-        raise DataError(places[0].detail, places)
+        if len(rows := table.records.rows_lacking(table.records.names[index]) + 1):
+            verb = "lack" if len(rows) > 1 else "lacks"
+            finding = f"{some_rows(rows).capitalize()} {verb} the column {quote(name)}."
+            errors.append(Fault(name, finding, "Send null if the value is unknown.").error(int(rows[0])))
+    if errors:
+        raise joined(errors)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate
 from typing import Any
 
@@ -12,15 +13,25 @@ from engine.arrays import Floats
 from engine.data.capacity import check_features, check_names
 from engine.data.column_threads import map_columns
 from engine.data.dataset import Dataset
-from engine.data.infer import Learnt, Told, learn_column, ranged_column
+from engine.data.infer import (
+    Learnt,
+    Told,
+    find_unit,
+    is_identifier,
+    learn_column,
+    names_an_identifier,
+    ranged_column,
+)
 from engine.data.labelled import GivenLabels, drop_unlabelled, given_labels, require_rows
 from engine.data.parse.decimal_mark import learn_mark
 from engine.data.parse.numbers import refuse_infinities
+from engine.data.parse.quantities import without_notation
 from engine.data.parse.style import Style
 from engine.data.ranges import column_ranges
 from engine.data.row_keys import find_times, read_groups
 from engine.data.rows import rows_to_learn_from
-from engine.data.schema import Column, Schema, Target
+from engine.data.schema import Column, Schema
+from engine.data.tables.faults import UnusableColumnError, also_reporting
 from engine.data.tables.names import describe_absence, match_names
 from engine.data.tables.read_options import Mark
 from engine.data.tables.table import Table
@@ -58,23 +69,23 @@ def prepare(
         raise OptionError("Send either `target`, the column to predict, or `labels`, its values.")
     check_limit(limits, "max_columns", len(table.names), "columns")
     roles = _assign_roles(require_rows(table), options, target)
-    table = require_rows(rows_to_learn_from(table))
+    table = require_rows(rows_to_learn_from(table.remembering()))
     style = Style(table.options.missing_values, table.options.date_format, ".", table.delimiter is not None)
     style.warnings.extend([*table.warnings, *_check_keys(table, roles)])
-    table = table.remembering()
     mark = table.options.decimal or _learn_mark(table, roles, options, style)
     style = replace(style, decimal=mark or ".")
 
-    cells = table.cells(roles.target or 0) if labels is None else given_labels(labels, table)
-    label_style = style if labels is None else replace(style, is_text_file=False)
-    found = learn_labels(cells, None if options.task == "auto" else options.task, label_style, limits)
-    table, targets = drop_unlabelled(table, found.values, style.warnings)
-    weights = None if roles.weight is None else read_weights(table.cells(roles.weight), style)
+    with also_reporting(partial(_learn_features, table, roles, style)):
+        cells = table.cells(roles.target or 0) if labels is None else given_labels(labels, table)
+        label_style = style if labels is None else replace(style, is_text_file=False)
+        found = learn_labels(cells, None if options.task == "auto" else options.task, label_style, limits)
+        table, targets = drop_unlabelled(table, found.values, style.warnings)
+        weights = None if roles.weight is None else read_weights(table.cells(roles.weight), style)
     columns, matrix = _learn_features(table, roles, style)
 
     schema = Schema(
         columns=columns,
-        target=Target(name=cells.name if labels is None else None, task=found.task, classes=found.classes),
+        target=found.target(cells.name if labels is None else None),
         layout=table.names,
         weight=None if roles.weight is None else table.names[roles.weight],
         delimiter=table.delimiter,
@@ -146,7 +157,7 @@ def _learn_mark(table: Table, roles: Roles, options: ColumnOptions, style: Style
     indexes = [
         index for index in roles.used if index != classes and roles.features.get(index) != "categorical"
     ]
-    columns = [table.cells(index) for index in indexes]
+    columns = [without_notation(cells, find_unit(cells)) for cells in table.readable(indexes).values()]
     return learn_mark(columns, lambda: table.text_besides(indexes), table.delimiter, style.warnings)
 
 
@@ -155,14 +166,38 @@ def _learn_features(table: Table, roles: Roles, style: Style) -> tuple[list[Colu
     if table.array is not None and roles.features and not needs_rules:
         return _pass_through(table, table.array, list(roles.features))
 
-    def learn(index: int, style: Style) -> Learnt | None:
-        return learn_column(table.cells(index), roles.features[index], style)
-
-    learnt = [found for found in map_columns(learn, list(roles.features), style, table.n_rows) if found]
+    untold = table.readable(
+        index
+        for index, told in roles.features.items()
+        if told is None and names_an_identifier(table.names[index])
+    )
+    identifiers = [index for index, cells in untold.items() if is_identifier(cells, style)]
+    others = {index: told for index, told in roles.features.items() if index not in identifiers}
+    if learnt := _learn_columns(table, others, style):
+        style.warnings.extend(
+            f"Left out column {quote(table.names[index])}, which is a row index. "
+            "To keep it, name it in `categorical` or `numeric`."
+            for index in identifiers
+        )
+    else:
+        learnt = _learn_columns(table, dict.fromkeys(identifiers), style)
     if not learnt:
         raise DataError(" ".join(["The table has no column to learn from.", *style.warnings[-3:]]))
     check_features(columns := [found.column for found in learnt])
     return columns, _lay_out(learnt, style)
+
+
+def _learn_columns(table: Table, features: dict[int, Told], style: Style) -> list[Learnt]:
+    def learn(index: int, style: Style) -> Learnt | None:
+        try:
+            return learn_column(table.cells(index), features[index], style)
+        except UnusableColumnError as error:
+            if features[index]:
+                raise
+            style.warnings.append(f"{error.faults[0].finding} It cannot be learnt from, and was left out.")
+            return None
+
+    return [found for found in map_columns(learn, list(features), style, table.n_rows) if found]
 
 
 def _lay_out(learnt: list[Learnt], style: Style) -> Floats:

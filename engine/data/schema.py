@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from engine.arrays import Floats
-from engine.data.parse.categories import MISSING, category_key, written
+from engine.data.parse.categories import MISSING, category_key, codes_by_value, written
 from engine.data.parse.dates import DAY, EARLIEST, EPOCH, LATEST, MONTHS, Order, weekdays_and_months
+from engine.data.parse.quantities import Notation
 from engine.data.tables.read_options import Mark, Spelling
 from engine.options import Label, Task
 
@@ -38,6 +39,9 @@ class Column(Stored):
     low: float | None = None  # dates are in seconds since 1970, and times in seconds since midnight
     high: float | None = None
     date_order: Order | None = None
+    first_year: int | None = Field(default=None, ge=1800, le=2100)  # of the hundred that two digits stand for
+    notation: Notation | None = None
+    by_value: bool = False  # whether 1 finds the category true, and 2134 finds 02134
 
     @model_validator(mode="after")
     def _refuse_inconsistency(self) -> Self:
@@ -57,6 +61,10 @@ class Column(Stored):
     def codes(self) -> dict[str, int]:
         """Each category's code, by its key."""
         return {category_key(category): code for code, category in enumerate(self.categories or ())}
+
+    @cached_property
+    def value_codes(self) -> dict[str, int]:
+        return codes_by_value(self.codes) if self.by_value else {}
 
     @property
     def parts(self) -> tuple[Part, ...]:
@@ -110,6 +118,7 @@ class Target(Stored):
     name: str | None
     task: Task
     classes: list[Label] | None = None
+    notation: Notation | None = None
 
     @model_validator(mode="after")
     def _refuse_inconsistency(self) -> Self:

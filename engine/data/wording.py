@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 _LONGEST_QUOTE = 60
 _LONGEST_LIST = 5
+_LONGEST_REASON = 200
 _MOST_WARNINGS = 50
 
 
@@ -28,5 +29,11 @@ def some_rows(numbers: NDArray[np.intp]) -> str:
 
 def shorten(warnings: list[str]) -> list[str]:
     """Keep a wide table's warnings readable."""
+    warnings = list(dict.fromkeys(warnings))
     more = len(warnings) - _MOST_WARNINGS
     return [*warnings[:_MOST_WARNINGS], f"{more:,} more warnings are not shown."] if more > 1 else warnings
+
+
+def reason(error: BaseException) -> str:
+    """What a library said."""
+    return str(error).partition("\n")[0][:_LONGEST_REASON].rstrip(".")

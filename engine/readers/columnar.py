@@ -1,15 +1,19 @@
 """Reads Parquet and Arrow."""
 
-import io
+import os
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from engine.data import ReadOptions, Table
+from engine.data.tables.cells import unusable
+from engine.data.wording import reason
 from engine.errors import DataError, WealdError
 from engine.limits import Limits
-from engine.readers.guards.arrow import check_arrow_file, check_arrow_stream
+from engine.readers.guards.arrow import checked_arrow_file, checked_arrow_stream
 from engine.readers.guards.parquet import check_parquet
 from engine.readers.guards.sizes import check_bytes, check_shape
 
@@ -19,44 +23,91 @@ _DAMAGE = (
 )
 
 
+# Without these, polars refuses a whole file for a zone such as +05:30, or for one column of intervals.
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
+pl.Config.reload_env_vars()
+
+
 def read_parquet(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
-    return Table.of(_read("Parquet", check_parquet, pl.read_parquet, body, limits), options)
+    with _reading("Parquet"):
+        check_parquet(body, limits)
+        schema = pl.scan_parquet(body).collect_schema()
+        asked = {name: _in_microseconds(dtype) for name, dtype in schema.items() if not _obstacle(dtype)}
+        casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
+        scan = pl.scan_parquet(body, schema=asked, extra_columns="ignore", cast_options=casts)
+        return _collect(scan, options, limits, schema)
 
 
 def read_arrow_file(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
-    return Table.of(_read("Arrow", check_arrow_file, pl.read_ipc, body, limits), options)
+    with _reading("Arrow"):
+        return _collect(pl.scan_ipc(checked_arrow_file(body, limits)), options, limits)
 
 
 def read_arrow_stream(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
-    return Table.of(_read("Arrow", check_arrow_stream, pl.read_ipc_stream, body, limits), options)
+    with _reading("Arrow"):
+        return _collect(pl.read_ipc_stream(checked_arrow_stream(body, limits)).lazy(), options, limits)
 
 
-def _read(
-    kind: str,
-    check: Callable[[bytes, Limits], None],
-    parse: Callable[[io.BytesIO], pl.DataFrame],
-    body: bytes,
-    limits: Limits,
-) -> pl.DataFrame:
+@contextmanager
+def _reading(kind: str) -> Iterator[None]:
     try:
-        check(body, limits)
-        frame = parse(io.BytesIO(body))
-        check_shape(*frame.shape, limits)
-        check_bytes(sum(map(_text_bytes, frame)), limits, f"The {kind} file's text, cell by cell,")
-        for cells in frame.select(pl.selectors.categorical()):
-            # polars does not check that a dictionary is UTF-8, but the last of these casts does.
-            cells.unique().cast(pl.String).cast(pl.Binary).cast(pl.String)
-        return frame
+        yield
     except WealdError:
         raise
-    except _DAMAGE:
+    except _DAMAGE as error:
         raise DataError(
-            f"The {kind} file is damaged or cut short, or of a kind that cannot be read."
+            f"The {kind} file is damaged or cut short, or of a kind that cannot be read: {reason(error)}."
         ) from None
+
+
+def _collect(
+    scan: pl.LazyFrame, options: ReadOptions, limits: Limits, schema: pl.Schema | None = None
+) -> Table:
+    """A column that cannot be read keeps its name, and fails only if it is asked for."""
+    schema = schema or scan.collect_schema()
+    names, obstacles = schema.names(), list(map(_obstacle, schema.dtypes()))
+    readable = [at for at, dtype in enumerate(scan.collect_schema().dtypes()) if not _obstacle(dtype)]
+    frame = scan.select(pl.nth(readable)).collect()
+    check_shape(frame.height, len(names), limits)
+    check_bytes(sum(map(_text_bytes, frame)), limits, "The file's text, cell by cell,")
+    for cells in frame.select(pl.selectors.categorical()):
+        # polars does not check that a dictionary is UTF-8, but the last of these casts does.
+        cells.unique().cast(pl.String).cast(pl.Binary).cast(pl.String)
+
+    def values(at: int) -> pl.Series:
+        if obstacle := obstacles[at]:
+            raise unusable(names[at], obstacle)
+        return frame.get_column(names[at])
+
+    return Table.from_columns(names, frame.height, values, options)
+
+
+def _in_microseconds(dtype: pl.DataType) -> pl.DataType:
+    """Spark's int96 would be read in nanoseconds, which end in the year 2262."""
+    if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ns":
+        return pl.Datetime("us", dtype.time_zone)
+    return dtype
+
+
+def _obstacle(dtype: pl.DataType | DataTypeClass) -> str | None:
+    """Why a column of this type is not read, if it is not."""
+    if isinstance(dtype, pl.BaseExtension):
+        return _obstacle(dtype.ext_storage())
+    if dtype.is_nested():
+        return f"nested values, {dtype!s:.100}"
+    try:
+        if dtype.is_decimal():
+            pl.Series([0]).cast(dtype, strict=False)
+    except pl.exceptions.PolarsError as error:
+        return f"{dtype} values ({reason(error)})"
+    return None
 
 
 def _text_bytes(cells: pl.Series) -> int:
     """A dictionary lets one long text stand in any number of cells, each of which will get a copy."""
+    if isinstance(cells.dtype, pl.BaseExtension):
+        return _text_bytes(cells.ext.storage())
     if isinstance(cells.dtype, pl.Categorical | pl.Enum):
         lengths = cells.cat.len_bytes()
     elif cells.dtype in (pl.String, pl.Binary):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from statistics import median_low
 
-from engine.data.tables.names import fold, numbered_names, tidy
+from engine.data.tables.names import name_key, numbered_names, tidy
 
 ROWS_SEARCHED = 100
 
@@ -19,13 +19,13 @@ def extent(row: Row) -> int:
 
 
 def count_names(row: Row, wanted: set[str]) -> int:
-    """How many of the folded `wanted` names a row holds."""
-    return len(wanted.intersection(map(fold, row))) if wanted else 0
+    """How many of the `wanted` keys of names a row holds."""
+    return len(wanted.intersection(map(name_key, row))) if wanted else 0
 
 
 def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
     """The index of the row with most of the `wanted` names, or else of the first that is no title."""
-    keys, counts = set(map(fold, wanted)), []
+    keys, counts = set(map(name_key, wanted)), []
     usual_width = median_low([width for width in map(extent, rows) if width] or [0])
     for index, row in enumerate(rows):
         counts.append(count_names(row, keys))
@@ -34,10 +34,35 @@ def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
             return index
     most = max(counts, default=0)
     first, *later = [index for index, row in enumerate(rows) if counts[index] == most and extent(row)] or [0]
-    if not rows or extent(rows[first]) >= usual_width:
+    if not rows:
         return first
+    if extent(rows[first]) >= usual_width:
+        return _past_wide_titles(rows, [first, *later], usual_width)
     # A narrow row is a title or an export's details, if a row of names follows it.
-    return next((index for index in later if _could_be_names(rows[index], usual_width)), first)
+    named = (at for at, index in enumerate(later) if _could_be_names(rows[index], usual_width))
+    return first if (at := next(named, None)) is None else _past_wide_titles(rows, later[at:], usual_width)
+
+
+def _past_wide_titles(rows: Sequence[Row], candidates: list[int], width: int) -> int:
+    """A title with a date at its right is as wide as the table, but has gaps where the header has none."""
+    first = candidates[0]
+    n_gaps = width - n_filled(rows[first][1:]) - 1  # the first name is often left out
+    for index in candidates[1:] if n_gaps > 0 else ():
+        if n_filled(rows[index][1:]) > n_filled(rows[first][1:]) and 2 * n_filled(rows[index]) > width:
+            is_names = _could_be_names(rows[index], width)
+            above_numbers = any(has_numbers(row) for row in rows[index + 1 :])
+            return index if is_names and (n_gaps > 1 or above_numbers) else first
+        if has_numbers(rows[index]) and 2 * n_filled(rows[index]) > width:
+            break
+    return first
+
+
+def n_filled(row: Row) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def has_numbers(row: Row) -> bool:
+    return any(map(_NUMBER.fullmatch, row))
 
 
 def header_names(header: Row | None, width: int) -> list[str]:
@@ -52,4 +77,4 @@ def note_titles(above: Sequence[Row]) -> list[str]:
 
 
 def _could_be_names(row: Row, width: int) -> bool:
-    return extent(row) >= width and not any(map(_NUMBER.fullmatch, row))
+    return extent(row) >= width and not has_numbers(row)

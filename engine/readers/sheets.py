@@ -34,4 +34,11 @@ def sheet_table(
     names = header_names(header, width)
     kept = [index for index, name in enumerate(names) if name or not is_empty(index)]
     table = Table.from_columns([names[index] for index in kept], n_rows, lambda at: values(kept[at]), options)
+    from_the_right = sheet.from_the_right
+    written = [] if header is None else [*header, *[""] * width]
+    sheet = replace(
+        sheet,
+        header=written and [written[index] for index in kept],
+        from_the_right=lambda at: from_the_right(kept[at]),
+    )
     return replace(table, sheet=sheet, positional=header is None)

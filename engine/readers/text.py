@@ -32,7 +32,7 @@ def _detect(body: bytes) -> str:
     found = chardet.detect(body, max_bytes=len(body), include_encodings=_DETECTED)["encoding"]
     if found is None:
         raise DataError(
-            "The body is binary, and not Parquet, Arrow or xlsx. If it is text after all, set `encoding`."
+            "The body is binary, and not Parquet, Arrow or a workbook. If it is text, set `encoding`."
         )
     return found
 

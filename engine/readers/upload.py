@@ -10,29 +10,30 @@ from engine.data import Encoded, Encoder, ReadOptions, Table
 from engine.errors import DataError
 from engine.limits import Limits
 from engine.readers.columnar import read_arrow_file, read_arrow_stream, read_parquet
-from engine.readers.compression import decompress
+from engine.readers.compression import decompress, unzip_table
 from engine.readers.csv.plain import encode_plain_text
 from engine.readers.csv.reader import read_delimited
+from engine.readers.foreign import refuse_foreign
 from engine.readers.guards.sizes import check_bytes, check_shape
+from engine.readers.json_frames import as_envelope
 from engine.readers.json_text import check_size, only_finite, parse_cells, parse_lines
 from engine.readers.number_rows import read_number_rows
 from engine.readers.text import to_utf8
-from engine.readers.workbook import read_workbook
+from engine.readers.workbook import read_xls, read_xlsx
 
 Reader = Callable[[bytes, ReadOptions, Sequence[str], Limits], Table]
 
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _READERS: dict[bytes, Reader] = {
     b"PAR1\x15": read_parquet,
     b"ARROW1\x00": read_arrow_file,
     b"\xff\xff\xff\xff": read_arrow_stream,
-    b"PK\x03\x04": read_workbook,
+    _ZIP: read_xlsx,
+    b"\xd0\xcf\x11\xe0": read_xls,
 }
-_GZIP = b"\x1f\x8b"
-_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 # A CSV header may start with a bracket too, as in "[id],mass".
 _JSON_START = re.compile(rb'\s*(?:\{\s*["\'}]|\[\s*(?:[\[\]{"]|[-\d.]+\s*,))')
 _LINE_BEFORE_VALUE = re.compile(rb"\s*+([^\r\n]*+)\s*+[\[{]")
-_MARKUP = re.compile(rb"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 _LINES = re.compile(r"ndjson|jsonl|json-?lines", re.IGNORECASE)
 _ENVELOPE_KEYS = {"rows", "target", "labels", "model"}
 _split_envelope = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -86,6 +87,8 @@ def read_body(body: bytes, *, content_type: str | None, filename: str | None, li
     if body.startswith(_GZIP):  # a .gz file, sent as it is
         body = decompress(body, "gzip", limits)
     check_bytes(len(body), limits, "The body")
+    if body.startswith(_ZIP) and (member := unzip_table(body, limits)):
+        (body, filename), content_type = member, None
     for magic, reader in _READERS.items():
         if body.startswith(magic):
             return Upload(body, reader, limits)
@@ -128,7 +131,9 @@ def _read_json(text: bytes, label: str, limits: Limits) -> tuple[dict[str, Any],
     if not isinstance(parsed, dict):
         is_one_row = _LINES.search(label) and parsed and not isinstance(parsed[0], dict | list)
         return {}, [parsed] if is_one_row else parsed
-    if _LINES.search(label) or ("json" not in label and not parsed.keys() & _ENVELOPE_KEYS):
+    if envelope := as_envelope(parsed):
+        parsed = envelope
+    elif _LINES.search(label) or ("json" not in label and not parsed.keys() & _ENVELOPE_KEYS):
         return {}, [parsed]  # JSON Lines, with one line
     # The pruning set keeps its infinities as `rows` does, for an error that names the cell.
     fields = {name: value if name.endswith("rows") else only_finite(value) for name, value in parsed.items()}
@@ -138,9 +143,6 @@ def _read_json(text: bytes, label: str, limits: Limits) -> tuple[dict[str, Any],
 def _refuse_other_formats(body: bytes, start: bytes) -> None:
     if not start.strip() and len(body) <= 4_096:
         raise DataError("The body is empty. Send JSON with `rows`, or a file.")
-    if body.startswith(_OLD_OFFICE):
-        raise DataError("This is an old .xls workbook, or one with a password. Save it as plain xlsx or CSV.")
+    refuse_foreign(body)
     if start.lstrip().startswith((b"//", b"/*", b"```")) and _JSON_START.match(start.partition(b"\n")[2]):
         raise DataError("The JSON has a comment or a code fence in line 1. Remove it.")
-    if _MARKUP.match(start):
-        raise DataError("This is HTML or XML, not a table. Send CSV, JSON, Parquet, Arrow or xlsx.")

@@ -1,4 +1,4 @@
-"""Reads one sheet of an xlsx workbook."""
+"""Reads one sheet of a workbook."""
 
 import io
 from collections.abc import Sequence
@@ -11,27 +11,38 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 from engine.data import ReadOptions, Table
 from engine.data.parse.categories import written
 from engine.data.tables.cells import EXACT_IN_FLOAT
-from engine.data.tables.names import fold, match_names
+from engine.data.tables.names import match_names, name_key
 from engine.data.tables.table import Sheet
-from engine.data.wording import quote, some
+from engine.data.wording import quote, reason, some
 from engine.errors import DataError, OptionError
 from engine.limits import Limits
-from engine.readers.guards.xlsx import check_workbook
+from engine.readers.guards.xls import check_xls
+from engine.readers.guards.xlsx import check_xlsx
 from engine.readers.header import ROWS_SEARCHED, Row, count_names, find_header, note_titles
+from engine.readers.merged import Grid, Merge, fill_down, join_headings, within
 from engine.readers.sheets import sheet_table, told_header
 
-Grid = list[list[Any]]
+
+def read_xlsx(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
+    check_xlsx(body, limits)
+    return _read_workbook(body, options, wanted, limits)
 
 
-def read_workbook(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
-    check_workbook(body, limits)
+def read_xls(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
+    check_xls(body, limits)
+    return _read_workbook(body, options, wanted, limits)
+
+
+def _read_workbook(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
+    keys = set(map(name_key, wanted))
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(body)) as book:
-            rows, warnings = _choose_sheet(book, options.sheet, wanted)
+            rows, merges, warnings = _choose_sheet(book, options.sheet, keys)
     except (CalamineError, OSError, OverflowError) as error:
-        raise DataError(f"The workbook cannot be read: {str(error)[:200]}") from None
+        raise DataError(f"The workbook cannot be read: {reason(error)}.") from None
+    fill_down(rows, merges, limits)
     at = told_header(options, len(rows))
-    head = _as_text(rows[: ROWS_SEARCHED if at is None else at + 1])
+    head = join_headings(_as_text(rows[: ROWS_SEARCHED if at is None else at + 1]), merges, keys)
     at = find_header(head, wanted) if at is None else at
     data = rows[at + 1 :]
     blank = np.flatnonzero([all(map(_is_blank, row)) for row in data])
@@ -46,31 +57,32 @@ def read_workbook(body: bytes, options: ReadOptions, wanted: Sequence[str], limi
     return replace(table, warnings=warnings + note_titles(head[: max(at, 0)]))
 
 
-def _choose_sheet(book: CalamineWorkbook, told: str | None, wanted: Sequence[str]) -> tuple[Grid, list[str]]:
-    """The sheet asked for, or else the first visible one with most of the `wanted` names."""
+def _choose_sheet(
+    book: CalamineWorkbook, told: str | None, keys: set[str]
+) -> tuple[Grid, list[Merge], list[str]]:
+    """The sheet asked for, or else the first visible one with most of the wanted names' `keys`."""
     names = [
         sheet.name
         for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
-    keys = set(map(fold, wanted))
-    best: tuple[int, str, Grid] | None = None
+    best: tuple[int, str, Grid, list[Merge]] | None = None
     for name in names if told is None else [_named_sheet(told, book.sheet_names)]:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         rows = sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True)
         score = max((count_names(row, keys) for row in _as_text(rows[:ROWS_SEARCHED])), default=-1)
         if rows and (best is None or score > best[0]):
-            best = score, name, rows
+            best = score, name, rows, within(sheet.merged_cell_ranges, rows)
         if score == len(keys):
             break
     if best is None:
         raise DataError(
             "The workbook has no visible sheet with cells." if told is None else "The sheet is empty."
         )
-    _, name, rows = best
+    _, name, rows, merges = best
     if told is None and len(names) > 1:
-        return rows, [f"Read the sheet {quote(name)} of {some(names)}. For another, set `sheet`."]
-    return rows, []
+        return rows, merges, [f"Read the sheet {quote(name)} of {some(names)}. For another, set `sheet`."]
+    return rows, merges, []
 
 
 def _named_sheet(told: str, names: list[str]) -> str:

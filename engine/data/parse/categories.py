@@ -12,7 +12,7 @@ from engine.arrays import Floats
 from engine.data.parse.numbers import refuse_infinities
 from engine.data.parse.style import USUAL_MISSING, USUAL_MISSING_KEYS, Style
 from engine.data.tables.cells import Cells, Distinct
-from engine.data.tables.names import fold, tidy
+from engine.data.tables.names import fold, group_by, tidy
 from engine.data.wording import quote, some, some_rows
 from engine.options import Label
 
@@ -41,6 +41,16 @@ def category_key(value: Any) -> str:
         # Three zeros may be thousands.
         return whole if decimals in ("0", "00") else f"{whole}.{decimals}"
     return key
+
+
+def value_key(key: str) -> str:
+    """The same for keys that a spreadsheet or a database makes one number: true and 1; 02134 and 2134."""
+    return (key.lstrip("0") or "0") if key.isdecimal() else {"true": "1", "false": "0"}.get(key, key)
+
+
+def codes_by_value(codes: dict[str, int]) -> dict[str, int]:
+    """For each value that only one key has."""
+    return {value: codes[keys[0]] for value, keys in group_by(value_key, codes).items() if len(keys) == 1}
 
 
 def numbers_if_unchanged(texts: Sequence[Any]) -> list[Any]:
@@ -91,7 +101,7 @@ def learn_categories(cells: Cells, style: Style) -> tuple[list[Label | None], Fl
     return [None] * (MISSING in codes) + names, values
 
 
-def read_categories(cells: Cells, codes: dict[str, int], style: Style) -> Floats:
+def read_categories(cells: Cells, codes: dict[str, int], by_value: dict[str, int], style: Style) -> Floats:
     """Each row's code, or NaN, with a warning, for a category that training never saw."""
     distinct = distinct_cells(cells)
     keys = list(map(category_key, distinct.values))
@@ -99,15 +109,17 @@ def read_categories(cells: Cells, codes: dict[str, int], style: Style) -> Floats
     if style.missing_values is None and (style.is_text_file or MISSING in codes):
         missing |= USUAL_MISSING_KEYS - codes.keys()
     keys = [MISSING if key in missing else key for key in keys]
-    unseen = np.array([key != MISSING and key not in codes for key in keys])
+    found = np.array(
+        [codes[key] if key in codes else by_value.get(value_key(key), math.nan) for key in keys], np.float64
+    )
+    unseen = np.isnan(found) & np.array([key != MISSING for key in keys])
     if unseen.any():
         values = sorted({written(distinct.values[index]) for index in np.flatnonzero(unseen)})
         rows = some_rows(cells.numbers_of(np.flatnonzero(unseen[distinct.codes])))
         style.warnings.append(
             f"Column {quote(cells.name)} holds {some(values)} ({rows}), which training never saw."
         )
-    found: Floats = np.array([codes.get(key, math.nan) for key in keys], np.float64)[distinct.codes]
-    return found
+    return found.take(distinct.codes)
 
 
 def _category_names(spellings: dict[str, Counter[str]]) -> list[Any]:

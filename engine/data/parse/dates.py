@@ -9,6 +9,7 @@ import polars as pl
 
 from engine.arrays import Floats, Indexes
 from engine.data.parse.categories import written
+from engine.data.parse.date_layouts import DATE_LAYOUTS, TIME_LAYOUTS, rewritten
 from engine.data.parse.style import Parsed, Style
 from engine.data.tables.cells import NO_ROWS, Cells, Factors
 from engine.data.tables.names import PADDING
@@ -25,6 +26,7 @@ MONTHS = (
 
 Order = Literal["day_first", "month_first"]
 
+_POSIX_FIRST_YEAR = 1969  # of the hundred that two digits stand for
 _MONTH_NUMBERS = {"sept": 9} | {
     name.lower()[:length]: number for number, name in enumerate(MONTHS, 1) for length in (3, None)
 }
@@ -62,16 +64,12 @@ class Dates(NamedTuple):
     doubtful: Indexes  # rows whose order nothing settles
 
 
-def may_hold_moments(cells: Cells) -> bool:
-    """A quick look that spares most columns of text the full rules."""
-    text = cells.text
-    return text is not None and bool(text.drop_nulls().head(1_000).str.contains(r"[0-9][-/.:, ]").any())
-
-
-def read_dates(cells: Cells, style: Style, trained: Order | None = None) -> Dates:
+def read_dates(
+    cells: Cells, style: Style, trained: Order | None = None, first_year: int | None = None
+) -> Dates:
     uniques, codes = _distinct_text(cells)
-    missing = style.is_missing(uniques)
-    readings = _read_both_ways(uniques.str.strip_chars(PADDING), style.date_format)
+    missing = style.is_missing(cells.name, uniques)
+    readings = _read_both_ways(uniques.str.strip_chars(PADDING), style.date_format, first_year)
     differ = abs(readings.day_first - readings.month_first) > 0
     order = _choose_order(readings, style.date_format, trained, bool(differ.any()))
     values = readings.month_first if order == "month_first" else readings.day_first
@@ -84,9 +82,9 @@ def read_dates(cells: Cells, style: Style, trained: Order | None = None) -> Date
 
 def read_times(cells: Cells, style: Style) -> Parsed:
     uniques, codes = _distinct_text(cells)
-    fields = _fields(uniques.str.strip_chars(PADDING), f"^{_TIME}$")
+    fields = _fields(uniques.str.strip_chars(PADDING), f"^{_TIME}$", TIME_LAYOUTS)
     seconds = fields.select(pl.when(pl.col("hour").is_not_null()).then(_time_of_day())).to_series()
-    return Parsed.spread(seconds.to_numpy() / 1e6, style.is_missing(uniques), codes)
+    return Parsed.spread(seconds.to_numpy() / 1e6, style.is_missing(cells.name, uniques), codes)
 
 
 def require_dates(cells: Cells, dates: Dates, remedy: str = "") -> Floats:
@@ -143,38 +141,45 @@ def _choose_order(
     return None if matters and shown and trained and shown != trained else shown or trained
 
 
-def _read_both_ways(text: pl.Series, pattern: str | None) -> Readings:
+def _read_both_ways(text: pl.Series, pattern: str | None, first_year: int | None) -> Readings:
     if pattern is None:
         for shape, iso in _ISO_FORMATS.items():
             if len(text) and re.match(shape, text[0]) and text.str.contains(shape).all():
                 seconds = _read_by_pattern(text, iso)
                 return Readings(seconds, seconds)
-        return _read_by_shape(text)
-    told, found = _read_by_pattern(text, pattern), _read_by_shape(text)
+        return _read_by_shape(text, first_year or _POSIX_FIRST_YEAR)
+    told, found = (
+        _read_by_pattern(text, pattern, first_year),
+        _read_by_shape(text, first_year or _POSIX_FIRST_YEAR),
+    )
     day_first, month_first = np.where(np.isnan(told), [found.day_first, found.month_first], told)
     return Readings(day_first, month_first)
 
 
-def _read_by_pattern(text: pl.Series, pattern: str) -> Floats:
+def _read_by_pattern(text: pl.Series, pattern: str, first_year: int | None = None) -> Floats:
     try:
         moments = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError):
         raise OptionError(f"`date_format` {quote(pattern)} is not a pattern such as %d/%m/%Y.") from None
+    if first_year and re.search("%[yD]", pattern):
+        years = moments.dt.year()
+        moments = moments.dt.offset_by(
+            ((years - first_year) % 100 + first_year - years).cast(pl.String) + "y"
+        )
     seconds: Floats = moments.cast(pl.Int64).to_numpy() / 1e6
     return seconds
 
 
-def _read_by_shape(text: pl.Series) -> Readings:
-    fields = _fields(text, _DATE)
+def _read_by_shape(text: pl.Series, first_year: int) -> Readings:
+    fields = _fields(text, _DATE, DATE_LAYOUTS)
     a, b, c = (pl.col(name).cast(pl.Int64, strict=False) for name in "abc")
     named_a, named_b = (pl.col(name).replace_strict(_MONTH_NUMBERS, default=None) for name in "ab")
     length_a, length_b, length_c = (pl.col(name).str.len_bytes() for name in "abc")
     year_first, dotted = a.is_not_null() & (length_a == 4), pl.col("gap") == "."
-    # 1.2.10 is a version, not a date. Years of two digits run from 1969 to 2068, as in POSIX.
+    # 1.2.10 is a version, not a date.
     short_year = (length_c == 2) & (~dotted | (length_a + length_b >= 4))
-    year = (
-        pl.when(year_first).then(a).when(length_c == 4).then(c).when(short_year).then((c + 31) % 100 + 1969)
-    )
+    in_century = (c - first_year) % 100 + first_year
+    year = pl.when(year_first).then(a).when(length_c == 4).then(c).when(short_year).then(in_century)
     spaced_digits = (pl.col("gap") == " ") & a.is_not_null() & b.is_not_null()
     fixed = year_first | named_a.is_not_null() | named_b.is_not_null()
     month = pl.coalesce(named_a, named_b, b)
@@ -196,8 +201,8 @@ def _read_by_shape(text: pl.Series) -> Readings:
     )
 
 
-def _fields(text: pl.Series, pattern: str) -> pl.DataFrame:
-    return text.str.to_lowercase().str.extract_groups(pattern).struct.unnest()
+def _fields(text: pl.Series, pattern: str, layouts: dict[str, str]) -> pl.DataFrame:
+    return rewritten(text, pattern, layouts).str.extract_groups(pattern).struct.unnest()
 
 
 def _number(field: str) -> pl.Expr:

@@ -10,7 +10,7 @@ from engine.data.tables.names import PADDING
 from engine.data.tables.read_options import Mark
 from engine.data.wording import quote
 
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
+CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|JPY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 _PLAIN_FORMS = {
     **dict.fromkeys("\u00a0\u2007\u2009\u202f", " "),
@@ -18,7 +18,7 @@ _PLAIN_FORMS = {
     "\u2019": "'",
     **{chr(ord(plain) + 0xFEE0): plain for plain in "0123456789+-.,%"},  # full-width forms
 }
-_MAY_BE_DRESSED = rf"^\P{{L}}*{_CURRENCY}?\P{{L}}*[eE]?\P{{L}}*{_CURRENCY}?\P{{L}}*$"
+_MAY_BE_DRESSED = rf"^\P{{L}}*{CURRENCY}?\P{{L}}*[eE]?\P{{L}}*{CURRENCY}?\P{{L}}*$"
 _LONG_COLUMN = 2_000
 _CODE = r"^\s*0[0-9]+\s*$"
 
@@ -38,8 +38,8 @@ def undress(text: pl.Expr) -> pl.Expr:
         .str.strip_chars(PADDING)
         .str.replace(r"^\((.*)\)$", "-${1}")
         .str.replace(r"^([^-]*[0-9])-$", "-${1}")
-        .str.replace(rf"^([+-]?) ?{_CURRENCY} ?", "${1}")
-        .str.replace(rf" ?(?:{_CURRENCY}|%)$", "")
+        .str.replace(rf"^([+-]?) ?{CURRENCY} ?", "${1}")
+        .str.replace(rf" ?(?:{CURRENCY}|%)$", "")
     )
 
 
@@ -53,13 +53,13 @@ def read_numbers(cells: Cells, style: Style, *, booleans: bool = False) -> Parse
     return Parsed(values, stray)
 
 
-def require_numbers(cells: Cells, parsed: Parsed, remedy: str = "") -> Floats:
+def require_numbers(cells: Cells, parsed: Parsed, remedy: str = "", claim: str = "is numeric") -> Floats:
     """The column's values, unless any is text or infinite."""
     if len(parsed.stray):
         if any(mark in str(cells[parsed.stray[0]]) for mark in ".,"):
             remedy += " If the decimal mark was misjudged, set `decimal`."
         remedy = f"Send a number or null, or list the value in `missing_values`.{remedy}"
-        raise cells.error(parsed.stray, "is numeric", remedy)
+        raise cells.error(parsed.stray, claim, remedy)
     refuse_infinities(cells, parsed.values)
     return parsed.values
 
@@ -109,7 +109,7 @@ def _read_distinct(name: str, factors: Factors, style: Style, booleans: bool) ->
     if chosen.any():
         numbers[chosen] = _read_dressed(uniques.filter(chosen), style.decimal, booleans)
         _note_signs(name, uniques.filter(chosen & ~np.isnan(numbers)), style)
-    return Parsed.spread(numbers, style.is_missing(uniques), factors.codes)
+    return Parsed.spread(numbers, style.is_missing(name, uniques), factors.codes)
 
 
 def _read_dressed(text: pl.Series, mark: Mark, booleans: bool) -> Floats:
@@ -126,7 +126,7 @@ def _read_dressed(text: pl.Series, mark: Mark, booleans: bool) -> Floats:
 def _note_signs(name: str, dressed: pl.Series, style: Style) -> None:
     if dressed.is_empty():
         return
-    signs = sorted(dressed.str.extract(rf"({_CURRENCY}|%)").drop_nulls().unique())
+    signs = sorted(dressed.str.extract(rf"({CURRENCY}|%)").drop_nulls().unique())
     if "%" in signs:
         style.warnings.append(f"Percentages in column {quote(name)} were read as fractions: 12% is 0.12.")
     if len(signs) > 1:

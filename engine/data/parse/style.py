@@ -12,12 +12,15 @@ from engine.arrays import Floats, Indexes
 from engine.data.tables.cells import NO_ROWS
 from engine.data.tables.names import PADDING, fold
 from engine.data.tables.read_options import Mark
+from engine.data.wording import quote, some
 
 # Among text these may be meant, so the case must fit too: "Na" is sodium.
 USUAL_MISSING = frozenset(("NA", "N/A", "n/a", "null", "NULL", "NaN", "nan", "?", "#N/A", "\\N", "<NA>"))
 USUAL_MISSING_KEYS = frozenset(map(fold, USUAL_MISSING))
 # Among numbers and dates they can mean nothing else. "#NV" is German Excel's "#N/A".
 MISSING_AMONG_NUMBERS = USUAL_MISSING_KEYS | {"", "none", "nat", "#na", "#nv", "n.a."}
+# These nearly always mean the same there, so they get a warning: bare signs, and a spreadsheet's errors.
+PLACEHOLDER = r"^(?:[-.*?_\u2013\u2014\u2026\u2212]{1,5}|#[^\s#]{2,12}[!?]|#{3,}|err:[0-9]{3})$"
 
 
 @dataclass(frozen=True)
@@ -36,10 +39,14 @@ class Style:
         written = pl.Series([value.strip().replace(",", ".") for value in self.missing_values])
         return written.cast(pl.Float64, strict=False).drop_nulls().to_list()
 
-    def is_missing(self, text: pl.Series) -> NDArray[np.bool_]:
+    def is_missing(self, name: str, text: pl.Series) -> NDArray[np.bool_]:
         """Which cells of a column of numbers or dates say that the value is unknown."""
         spellings = [*MISSING_AMONG_NUMBERS, *(value.strip().lower() for value in self.missing_values or ())]
-        return text.str.strip_chars(PADDING).str.to_lowercase().is_in(spellings).to_numpy()
+        plain = text.str.strip_chars(PADDING).str.to_lowercase()
+        is_listed, is_placeholder = plain.is_in(spellings), plain.str.contains(PLACEHOLDER)
+        if assumed := sorted(text.filter(is_placeholder & ~is_listed)):
+            self.warnings.append(f"In column {quote(name)}, {some(assumed)} was read as a missing value.")
+        return (is_listed | is_placeholder).to_numpy()
 
 
 class Parsed(NamedTuple):

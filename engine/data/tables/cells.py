@@ -12,14 +12,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from engine.arrays import Indexes
-from engine.data.wording import quote
-from engine.errors import MAX_PLACES, DataError, Place
+from engine.data.tables.faults import CellsError, Fault, UnusableColumnError
+from engine.data.wording import quote, reason
+from engine.errors import DataError, Place
 
 NO_ROWS: Indexes = np.empty(0, np.intp)
 
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
 EXACT_IN_FLOAT = 2**53
 _ROWS_TO_SEE_ALL = 30_000
+_ROWS_SEARCHED_FOR_FAULTS = 200
 _MIDNIGHT = "T00:00:00"
 
 
@@ -39,25 +41,27 @@ class Cells:
     """Text, numbers and booleans lie in separate parts, so that a typed number is never parsed again.
 
     Each part has an entry for every row, null where the cell is empty or of another type.
-    Typed dates and times are held as ISO 8601 text.
+    Typed dates and times are held as ISO 8601 text, and durations as seconds.
     """
 
     name: str
     parts: tuple[pl.Series, ...]
     row_numbers: Indexes | None = None  # the caller's numbering, once rows have been left out
+    are_durations: bool = False
 
     @classmethod
     def of(cls, name: str, values: Sequence[Any] | NDArray[Any] | pl.Series) -> Self:
         if isinstance(values, np.ndarray):
             values = _from_array(name, values)
         if isinstance(values, pl.Series):
-            if values.dtype.is_nested():
-                raise _not_a_cell(name, "nested value", (values.is_not_null().arg_max() or 0) + 1)
             if values.dtype != pl.Object:
-                return cls(name, (_plain_series(name, values),))
+                return cls(name, (_plain_series(name, values),), are_durations=values.dtype == pl.Duration)
             values = values.to_list()
+        kinds = set(map(type, values)) - {type(None)}
+        if kinds and kinds <= {list, dict}:
+            raise unusable(name, "lists or objects")
         try:
-            return cls(name, _split_by_type(name, values))
+            return cls(name, _split_by_type(name, values, kinds), are_durations=dt.timedelta in kinds)
         except UnicodeError:
             raise DataError(f"Column {quote(name)} holds text that is not valid Unicode.") from None
 
@@ -70,6 +74,15 @@ class Cells:
     @property
     def text(self) -> pl.Series | None:
         return next((part for part in self.parts if part.dtype == pl.String), None)
+
+    def first_texts(self, count: int) -> list[str]:
+        """For a quick look, which spares most columns the full rules."""
+        text = self.text
+        return [] if text is None else (text.drop_nulls() if text.has_nulls() else text)[:count].to_list()
+
+    @property
+    def text_factors(self) -> Factors:
+        return next(factors for factors in self.factors if factors.uniques.dtype == pl.String)
 
     def take(self, rows: Indexes) -> Self:
         parts = tuple(part.gather(rows) for part in self.parts)
@@ -94,19 +107,24 @@ class Cells:
             values += uniques.to_list()
         return Distinct([*values, None], codes, np.bincount(codes, minlength=len(values) + 1).tolist())
 
-    def error(self, rows: Indexes, claim: str, remedy: str) -> DataError:
-        """Say that the column `claim`s to be something which the cells in `rows` are not."""
-        shown = rows[:MAX_PLACES]
-        places = [
-            Place(
-                f"Column {quote(self.name)} {claim}, but row {number} holds {quote(self[index])}. {remedy}",
-                self.name,
-                number,
-            )
-            for index, number in zip(shown.tolist(), self.numbers_of(shown).tolist(), strict=True)
-        ]
-        more = f" {len(rows):,} rows have this fault." if len(rows) > 1 else ""
-        return DataError(places[0].detail + more, places)
+    def error(self, rows: Indexes, claim: str, remedy: str) -> CellsError:
+        """Say that the column `claim`s to be something which the cells in `rows` are not, each value once."""
+        shown = rows[:_ROWS_SEARCHED_FOR_FAULTS]
+        numbers: dict[str, int] = {}
+        for index, number in zip(shown.tolist(), self.numbers_of(shown).tolist(), strict=True):
+            numbers.setdefault(quote(self[index]), number)
+        findings = {
+            number: f"Column {quote(self.name)} {claim}, but row {number} holds {value}."
+            for value, number in numbers.items()
+        }
+        first = next(iter(findings.values())) + (f" {len(rows):,} rows have this fault." * (len(rows) > 1))
+        places = (Place(f"{finding} {remedy}", self.name, number) for number, finding in findings.items())
+        return CellsError(f"{first} {remedy}", places, [Fault(self.name, first, remedy)])
+
+
+def unusable(name: str, content: str) -> CellsError:
+    fault = Fault(name, f"Column {quote(name)} holds {content}.", "A cell is one number, date or text.")
+    return fault.error(kind=UnusableColumnError)
 
 
 def factorize(part: pl.Series) -> Factors:
@@ -152,6 +170,10 @@ def _from_array(name: str, values: NDArray[Any]) -> pl.Series | list[Any]:
 
 def _plain_series(name: str, series: pl.Series) -> pl.Series:
     dtype = series.dtype
+    if isinstance(dtype, pl.BaseExtension):
+        return _plain_series(name, series.ext.storage())
+    if dtype.is_nested():
+        raise unusable(name, f"nested values, {dtype!s:.100}")
     if dtype in (pl.Int128, pl.UInt128, pl.Float16):
         return series.cast(pl.Float64)
     if dtype in (pl.String, pl.Boolean) or dtype.is_integer() or dtype.is_float():
@@ -165,13 +187,11 @@ def _plain_series(name: str, series: pl.Series) -> pl.Series:
             in_utc = series.cast(pl.Int64).cast(pl.Datetime(dtype.time_unit))
             return in_utc.dt.to_string("%Y-%m-%dT%H:%M:%S%.f").str.strip_suffix(_MIDNIGHT)
         return series.dt.to_string("%H:%M:%S%.f") if dtype == pl.Time else series.cast(pl.String)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        message = f"Column {quote(name)} holds {dtype} values that are not numbers, dates or text."
-        raise DataError(message, [Place(message, name)]) from None
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise unusable(name, f"{dtype} values ({reason(error)})") from None
 
 
-def _split_by_type(name: str, values: Sequence[Any]) -> tuple[pl.Series, ...]:
-    kinds = set(map(type, values)) - {type(None)}
+def _split_by_type(name: str, values: Sequence[Any], kinds: set[type]) -> tuple[pl.Series, ...]:
     if kinds <= _DTYPES.keys() and (whole := _one_series(values, kinds)) is not None:
         return (whole,)
     plain = [_plain_value(name, row, value) for row, value in enumerate(values, 1)]
@@ -215,9 +235,7 @@ def _plain_value(name: str, row: int, value: Any) -> str | float | bool | None:
     raise _not_a_cell(name, "nested object" if isinstance(value, dict) else type(value).__name__, row)
 
 
-def _not_a_cell(name: str, kind: str, row: int) -> DataError:
-    message = (
-        f"Column {quote(name)} holds a {kind} in row {row}, but a cell is one number, text, "
-        "boolean or null. Flatten the column, or name it in `ignore`."
-    )
-    return DataError(message, [Place(message, name, row)])
+def _not_a_cell(name: str, kind: str, row: int) -> CellsError:
+    finding = f"Column {quote(name)} holds a {kind} in row {row}."
+    remedy = "A cell is one number, text, boolean or null. Flatten the column, or name it in `ignore`."
+    return Fault(name, finding, remedy).error(row)

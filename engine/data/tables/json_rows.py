@@ -9,7 +9,7 @@ import numpy as np
 
 from engine.arrays import Indexes
 from engine.data.tables.cells import NO_ROWS
-from engine.data.tables.names import group_by_fold, nearest
+from engine.data.tables.names import fold, group_by, nearest
 from engine.data.wording import quote
 from engine.errors import DataError, Place
 
@@ -55,7 +55,7 @@ class Objects:
     def _usual_spellings(self) -> dict[str, str]:
         if all(count == len(self._rows) for count in self._counts.values()):
             return {}
-        groups = [keys for keys in group_by_fold(self._counts).values() if len(keys) > 1]
+        groups = [keys for keys in group_by(fold, self._counts).values() if len(keys) > 1]
         usual = {key: keys[0] for keys in groups for key in keys}
         meeting: set[str] = set()
         for row in self._rows if usual else ():

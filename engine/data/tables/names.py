@@ -1,8 +1,9 @@
 """Column names: making them distinct, and finding them however they are typed."""
 
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from engine.errors import DataError
 
 # Spaces, and what prints as nothing: NUL, DOS's end of file, the zero-width space and a byte-order mark.
 PADDING = " \t\r\n\x00\x1a\u00a0\u2007\u2009\u200b\u202f\u3000\ufeff"
+# What parts words. Between digits it is more than that, and so is the minus of "CD4-".
+_BETWEEN_WORDS = re.compile(r"(?<!\d)[ _.()\[\]]|[ _.()\[\]](?!\d)|(?<=\w)-(?=[^\W\d])")
 
 
 def tidy(text: str) -> str:
@@ -22,11 +25,16 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text.strip(PADDING)).casefold().split())
 
 
-def group_by_fold(names: Iterable[str], loose: str = "") -> dict[str, list[str]]:
-    """`loose` are characters that do not count at a name's end."""
+def name_key(name: str) -> str:
+    """The same for `bill_length_mm`, `Bill Length (mm)` and `billLengthMm`."""
+    folded = fold(name)
+    return _BETWEEN_WORDS.sub("", folded) or folded
+
+
+def group_by(key: Callable[[str], str], names: Iterable[str]) -> dict[str, list[str]]:
     groups = defaultdict(list)
     for name in names:
-        groups[fold(name).rstrip(loose)].append(name)
+        groups[key(name)].append(name)
     return groups
 
 
@@ -63,14 +71,16 @@ def match_names(wanted: Sequence[str], names: Sequence[str], known: Iterable[str
     if all(name in places for name in wanted):
         return [places[name] for name in wanted]
     claimed = {*wanted, *known}
-    alike = group_by_fold(name for name in names if name not in claimed)
-    unplaced = group_by_fold(name for name in dict.fromkeys(wanted) if name not in places)
-    for key, seekers in unplaced.items():
-        found = alike.get(key, [])
-        if len(found) > 1:
-            raise DataError(f"{quote(seekers[0])} could mean any of {some(found)}. Spell it exactly.")
-        if found and len(seekers) == 1:
-            places[seekers[0]] = places[found[0]]
+    for key in fold, name_key:
+        alike = group_by(key, (name for name in names if name not in claimed))
+        unplaced = group_by(key, (name for name in dict.fromkeys(wanted) if name not in places))
+        for spelling, seekers in unplaced.items():
+            found = alike.get(spelling, [])
+            if len(found) > 1:
+                raise DataError(f"{quote(seekers[0])} could mean any of {some(found)}. Spell it exactly.")
+            if found and len(seekers) == 1:
+                places[seekers[0]] = places[found[0]]
+                claimed.add(found[0])
     return [places.get(name) for name in wanted]
 
 

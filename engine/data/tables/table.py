@@ -1,6 +1,7 @@
 """A table before its cells have a meaning."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Self
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Indexes
 from engine.data.tables.cells import NO_ROWS, Cells
+from engine.data.tables.faults import CellsError
 from engine.data.tables.json_rows import Objects, are_objects, width_of_arrays
 from engine.data.tables.names import distinct_names, numbered_names
 from engine.data.tables.read_options import DEFAULT_READ_OPTIONS, ReadOptions
@@ -24,6 +26,9 @@ class Sheet:
     delimiter: str | None = None  # None in a workbook, and empty in a text file of one column
     blank_rows: Indexes = field(default_factory=lambda: NO_ROWS)
     ragged_rows: Indexes = field(default_factory=lambda: NO_ROWS)
+    # For a column, what each ragged row holds there if its cells are counted from the last.
+    from_the_right: Callable[[int], Sequence[str | None]] = lambda _: ()
+    header: Sequence[str] = ()  # as it was written
 
 
 @dataclass(frozen=True)
@@ -110,6 +115,14 @@ class Table:
     def cells(self, index: int) -> Cells:
         cells = self.load(index)
         return cells if self.kept is None else cells.take(self.kept)
+
+    def readable(self, indexes: Iterable[int]) -> dict[int, Cells]:
+        """For a look over several columns. A faulty one is reported when its turn comes."""
+        found = {}
+        for index in indexes:
+            with suppress(CellsError):
+                found[index] = self.cells(index)
+        return found
 
     def renamed(self, names: list[str]) -> Self:
         return replace(self, names=names, load=lambda index: replace(self.load(index), name=names[index]))

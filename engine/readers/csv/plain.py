@@ -26,7 +26,7 @@ def encode_plain_text(body: bytes, encoder: Encoder, options: ReadOptions, limit
     names = header.decode().split(",")
     if len(names) < 2 or "" in names or names != list(map(str.strip, names)) or encoder.schema.decimal == ",":
         return None
-    if names == encoder.schema.names and not lines.translate(None, b"0123456789+-.eE,\n"):
+    if encoder.takes_numbers(names) and not lines.translate(None, b"0123456789+-.eE,\n"):
         # With brackets around them, lines of numbers are JSON.
         numbers = read_number_rows(b'{"rows":[[%b]]}' % lines.replace(b"\n", b"],["))
         if numbers and (encoded := encoder.try_fast_path(numbers[1], names, options)):

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -16,14 +17,14 @@ from engine.errors import DataError
 from engine.limits import Limits
 from engine.readers.csv.dialect import (
     NO_DELIMITER,
-    find_delimiter,
+    find_dialect,
     first_rows,
     hinted_delimiter,
     requote,
     unify_line_ends,
 )
 from engine.readers.csv.scanning import Counts, IrregularQuotesError, count_cells
-from engine.readers.guards.sizes import check_shape
+from engine.readers.guards.sizes import check_cells, check_shape
 from engine.readers.header import ROWS_SEARCHED, Row, extent, find_header, note_titles
 from engine.readers.sheets import sheet_table, told_header
 from engine.readers.text import to_utf8
@@ -36,7 +37,10 @@ def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], lim
     warnings: list[str] = []
     text = unify_line_ends(to_utf8(body, options.encoding, warnings))
     _check_first_lines(text, limits)
-    delimiter = options.delimiter or hinted_delimiter(text) or find_delimiter(text, wanted)
+    dialect = find_dialect(text, options.delimiter or hinted_delimiter(text), wanted)
+    if dialect.is_aligned:
+        check_cells(text.count(b'"') // 2, limits)
+    text, delimiter = dialect.apply(text), dialect.delimiter
     try:
         counts = _measure(text, delimiter, limits)
     except IrregularQuotesError:
@@ -57,7 +61,10 @@ def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], lim
         columns.__getitem__,
         lambda at: bool(_is_blank(columns[at]).all()),
         Sheet(
-            delimiter.strip(NO_DELIMITER), np.flatnonzero(is_blank[is_row]), np.flatnonzero(is_ragged[is_row])
+            delimiter.strip(NO_DELIMITER),
+            np.flatnonzero(is_blank[is_row]),
+            np.flatnonzero(is_ragged[is_row]),
+            partial(_from_the_right, frame.filter(is_ragged), counts[is_ragged] - width),
         ),
         options,
     )
@@ -77,7 +84,9 @@ def _read_head(
         at = start + find_header(head[start:], wanted)
     if at >= len(head):
         raise DataError("The file has no header row that can be read. Set `delimiter` or `header_row`.")
-    has_row_names = _has_unnamed_row_names(text, head[at], counts[at + 1 :])
+    has_row_names = _has_unnamed_row_names(text, head[at], counts[at + 1 :]) or (
+        delimiter == " " and _has_row_numbers(head[at], head[at + 1 :])
+    )
     return head[:at], ["", *head[at]] if has_row_names else head[at]
 
 
@@ -108,19 +117,28 @@ def _has_unnamed_row_names(text: bytes, header: Row, counts: Counts) -> bool:
     )
 
 
+def _has_row_numbers(header: Row, below: Sequence[Row]) -> bool:
+    """pandas and R print a table with a number before each row, and nothing above the numbers."""
+    rows = [row for row in below if row]
+    numbers = {row[0] for row in rows if len(row) == len(header) + 1 and row[0].isdecimal()}
+    return len(numbers) == len(rows) > 0
+
+
 def _mark_rows(frame: pl.DataFrame, counts: Counts, width: int, n_named: int) -> tuple[Flags, Flags, Flags]:
     """Which lines are rows at all, which are blank, and which are ragged."""
     columns = frame.get_columns()
     is_blank = np.zeros(len(counts), np.bool_)
     is_blank[_blank_rows(columns, np.arange(len(counts)))] = True
-    # An empty line is no row, except amid the cells of a file with one column.
-    is_row = ~is_blank | (counts > 1)
-    if width == 1:
-        is_row[: np.flatnonzero(columns[0].is_not_null().to_numpy()).max(initial=-1) + 1] = True
+    is_row = ~is_blank | (counts > 1) | (width == 1)  # an empty line is a row only in a file of one column
     is_ragged = ~is_blank & ((counts < n_named) | (counts > width))
     overlong = np.flatnonzero((counts > width) & (counts <= frame.width))
     is_ragged[_blank_rows(columns[width:], overlong)] = False  # only delimiters lie past the header
     return is_row, is_blank, is_ragged
+
+
+def _from_the_right(ragged: pl.DataFrame, surplus: Counts, column: int) -> list[str | None]:
+    places = (column + surplus).tolist()
+    return [ragged.item(row, at) if 0 <= at < ragged.width else None for row, at in enumerate(places)]
 
 
 def _read_text_cells(text: bytes, delimiter: str, start: int, width: int, n_rows: int) -> pl.DataFrame:

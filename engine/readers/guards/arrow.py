@@ -63,14 +63,14 @@ class _Message(NamedTuple):
     end: int
 
 
-def check_arrow_file(body: bytes, limits: Limits) -> None:
+def checked_arrow_file(body: bytes, limits: Limits) -> bytes:
     footer = _Flat.pointed_at(body, len(body) - 10 - _number(body, len(body) - 10, "I"))
     blocks = footer.structs(_FOOTER_DICTIONARIES, "QI4xQ") + footer.structs(_FOOTER_BATCHES, "QI4xQ")
-    _check_messages(body, (_message_at(body, offset) for offset, _, _ in blocks), limits)
+    return _check_messages(body, (_message_at(body, offset) for offset, _, _ in blocks), limits)
 
 
-def check_arrow_stream(body: bytes, limits: Limits) -> None:
-    _check_messages(body, _stream(body), limits)
+def checked_arrow_stream(body: bytes, limits: Limits) -> bytes:
+    return _check_messages(body, _stream(body), limits)
 
 
 def _stream(body: bytes) -> Iterator[_Message]:
@@ -90,8 +90,10 @@ def _message_at(body: bytes, at: int) -> _Message:
     return _Message(head, body_start, end)
 
 
-def _check_messages(body: bytes, messages: Iterable[_Message], limits: Limits) -> None:
+def _check_messages(body: bytes, messages: Iterable[_Message], limits: Limits) -> bytes:
+    """The file, as polars can read it."""
     n_bytes = n_cells = 0
+    mends: dict[int, bytes] = {}
     for message in messages:
         kind = message.head.number(_MESSAGE_KIND, "B")
         if kind not in (_DICTIONARY, _BATCH):
@@ -101,13 +103,37 @@ def _check_messages(body: bytes, messages: Iterable[_Message], limits: Limits) -
         nodes = batch.structs(_BATCH_NODES, "QQ")
         check_shape(batch.number(_BATCH_ROWS, "Q"), len(nodes), limits)
         n_cells += sum(length for length, _ in nodes)
-        n_bytes += _unpacked_bytes(body, message, batch)
+        buffers = _buffers(batch)
+        n_bytes += _unpacked_bytes(body, message, batch, buffers)
         check_cells(n_cells, limits)
         check_bytes(n_bytes, limits, "The Arrow file, once decompressed,")
+        if buffers != batch.structs(_BATCH_BUFFERS, "QQ"):
+            mends[batch.table(_BATCH_BUFFERS).at + 4] = b"".join(
+                struct.pack("<QQ", *pair) for pair in buffers
+            )
+    if not mends:
+        return body
+    mended = bytearray(body)
+    for at, entry in mends.items():
+        mended[at : at + len(entry)] = entry
+    return bytes(mended)
 
 
-def _unpacked_bytes(body: bytes, message: _Message, batch: _Flat) -> int:
+def _buffers(batch: _Flat) -> list[tuple[int, int]]:
+    """Each one's offset and length.
+
+    Short texts lie within their views, which leaves a string_view's own buffer empty. polars fails on an
+    empty one that is compressed, so it is pointed at the smallest other buffer. No view refers to it.
+    """
     buffers = batch.structs(_BATCH_BUFFERS, "QQ")
+    has_views = any(count for (count,) in batch.structs(_BATCH_VARIADIC_COUNTS, "Q"))
+    if not has_views or batch.place(_BATCH_COMPRESSION) is None:
+        return buffers
+    smallest = min((pair for pair in buffers if pair[1]), key=lambda pair: pair[1], default=(0, 0))
+    return [pair if pair[1] else smallest for pair in buffers]
+
+
+def _unpacked_bytes(body: bytes, message: _Message, batch: _Flat, buffers: list[tuple[int, int]]) -> int:
     if any(message.body_start + offset + length > message.end for offset, length in buffers):
         raise ValueError("A buffer lies outside its message.")
     if any(count > len(buffers) for (count,) in batch.structs(_BATCH_VARIADIC_COUNTS, "Q")):

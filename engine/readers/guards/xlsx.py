@@ -1,47 +1,27 @@
 """Measures a workbook before it is parsed, since a few kilobytes can stand for gigabytes of cells."""
 
-import io
 import re
-import zipfile
-import zlib
 
 import polars as pl
 
-from engine.errors import DataError
 from engine.limits import Limits
+from engine.readers.guards.archives import member_path, open_zip, unpack
 from engine.readers.guards.sizes import check_bytes, check_shape
 
 _TAG = r"<(?:\w+:)?"
 _SHEET_DATA = re.compile(rb"<(?:\w+:)?sheetData\b")
 _STRING_END = re.compile(rb"</(?:\w+:)?si\s*>|<(?:\w+:)?si\s*/>")
-_CHUNK_BYTES = 2**20
 
 
-def check_workbook(body: bytes, limits: Limits) -> None:
-    try:
-        with zipfile.ZipFile(io.BytesIO(body)) as archive:
-            members = archive.infolist()
-            check_bytes(sum(member.file_size for member in members), limits, "The workbook, once unpacked,")
-            if "xl/workbook.xml" not in archive.namelist():
-                raise DataError("This zip file is not an xlsx workbook. Send the table itself, or gzip it.")
-            shared = [member for member in members if "sharedstrings" in member.filename.lower()]
-            lengths = [len(item) for member in shared for item in _STRING_END.split(_unpack(archive, member))]
-            for member in members:
-                if member not in shared and _SHEET_DATA.search(content := _unpack(archive, member)):
-                    _check_sheet(content.decode(errors="replace"), lengths, limits)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError, OverflowError):
-        raise DataError("The workbook is damaged or cut short.") from None
-
-
-def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    """In chunks, so that a member which understates its size fails its checksum before it fills memory."""
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.header_offset < 0:
-        raise zipfile.BadZipFile
-    content = io.BytesIO()
-    with archive.open(member) as stream:
-        while chunk := stream.read(_CHUNK_BYTES):
-            content.write(chunk)
-    return content.getvalue()
+def check_xlsx(body: bytes, limits: Limits) -> None:
+    with open_zip(body) as archive:
+        members = archive.infolist()
+        check_bytes(sum(member.file_size for member in members), limits, "The workbook, once unpacked,")
+        shared = [member for member in members if "sharedstrings" in member_path(member)]
+        lengths = [len(item) for member in shared for item in _STRING_END.split(unpack(archive, member))]
+        for member in members:
+            if member not in shared and _SHEET_DATA.search(content := unpack(archive, member)):
+                _check_sheet(content.decode(errors="replace"), lengths, limits)
 
 
 def _check_sheet(xml: str, string_lengths: list[int], limits: Limits) -> None:

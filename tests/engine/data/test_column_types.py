@@ -168,10 +168,13 @@ def test_options_that_name_columns_wrongly_are_refused(learn, options, message):
         learn(options, mass=[1, 2])
 
 
-def test_a_nested_cell_is_refused_unless_its_column_is_ignored(learn):
+def test_a_column_of_lists_is_left_out_but_one_list_among_cells_is_refused(learn):
+    dataset = learn(x=[1, 2], tags=[None, ["a"]])
+    assert dataset.schema.names == ["x"]
+    assert "'tags' holds lists" in dataset.warnings[0]
     with pytest.raises(DataError, match="'tags' holds a list in row 2"):
-        learn(x=[1, 2], tags=[None, ["a"]])
-    assert learn({"ignore": ["tags"]}, x=[1, 2], tags=[None, ["a"]]).schema.names == ["x"]
+        learn(x=[1, 2], tags=["a", ["a"]])
+    assert learn({"ignore": ["tags"]}, x=[1, 2], tags=["a", ["a"]]).schema.names == ["x"]
 
 
 def test_a_misspelt_key_is_refused_but_an_omitted_one_is_missing():

@@ -19,7 +19,7 @@ NAN = np.nan
         ("x,y,y\n1,a,a\n", "Two columns have the target's name"),
         ("x,y\n1,5,a\n2,5,b\n3,a\n", "rows 1, 2 have more or fewer cells"),
         ('x,y\n1,"a\n2,b\n3,c\n', "quote opens a cell in line 2"),
-        ("x y\n1 a\n", "no column 'y'.*`delimiter`"),
+        ("x:y\n1:a\n", "no column 'y'.*`delimiter`"),
         ("1,a\n2,b\n", "`header_row`"),
         ("x,y\n", "no rows"),
         ("x,y\né,é".encode()[:-1], "not valid utf-8"),
@@ -134,10 +134,10 @@ def test_a_ragged_row_is_never_learnt_from_or_answered(learn, encode, ragged):
         encode(dataset.schema, body)
 
 
-def test_prediction_drops_no_row_between_two_others(learn, encode):
+def test_prediction_answers_blank_rows(learn, encode):
     schema = learn("x,y\n1,a\n3,b\n").schema
-    for body in ("x,z\n1,1\n,\n3,3\n", "x\n1\n\n3\n\n", "x\r\n1\r\n\r\n3\r\n\r\n"):
-        assert_array_equal(encode(schema, body).matrix[:, 0], [1, NAN, 3])
+    for body in ("x,z\n1,1\n,\n3,3\n,\n\n", "x\n1\n\n3\n\n", "x\r\n1\r\n\r\n3\r\n\r\n"):
+        assert_array_equal(encode(schema, body).matrix[:, 0], [1, NAN, 3, NAN])
 
 
 def test_a_row_with_a_mistake_is_not_taken_for_units(learn, encode):

@@ -3,12 +3,16 @@
 import gzip
 import io
 import json
+import re
 import unicodedata
+import zipfile
 
 import polars as pl
 import pytest
 import xlsxwriter
 from numpy.testing import assert_array_equal
+
+from engine.errors import DataError
 
 CLEAN = """island,sold,mass,bill,zip,y
 Dream,2024-01-15,3750,39.1,02134,a
@@ -50,6 +54,28 @@ def workbook(**sheets):
     return file.getvalue()
 
 
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def unzipped(body):
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def aligned(gap):
+    rows = [re.findall(r'"[^"]*"|\S+', line) for line in SPACED.splitlines()]
+    return lines(*("".join(cell + gap * (1 + 12 // len(cell)) for cell in row) for row in rows))
+
+
+BOOK = workbook(Data=[FRAME.columns, *FRAME.rows()])
+SPACED = FRAME.write_csv(separator=" ", null_value="NA")
+ARRAYS = [list(row.values()) for row in RECORDS]
+COLUMNS = {name: [row[name] for row in RECORDS] for name in FRAME.columns}
 FORMS = {
     "semicolons": FRAME.write_csv(separator=";"),
     "tabs": FRAME.write_csv(separator="\t"),
@@ -65,7 +91,30 @@ FORMS = {
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "empty lines": lines("", HEADER, LINES[0], "", "  ", *LINES[1:], "", ""),
-    "rows of delimiters below": CLEAN + ",,,,,\n,,,,,\n",
+    "joined by cat": lines(HEADER, *LINES[:2], HEADER, *LINES[2:]),
+    "joined with BOMs and quotes": b"".join(
+        part.write_csv(quote_style="always").encode("utf-8-sig") for part in (FRAME[:2], FRAME[2:])
+    ),
+    "aligned by spaces": aligned(" "),
+    "aligned by tabs": aligned("\t"),
+    "R's write.table": lines(
+        " ".join(f'"{name}"' for name in FRAME.columns),
+        *(f'"{index}" {line}' for index, line in enumerate(SPACED.splitlines()[1:], 1)),
+    ),
+    "spaces with an empty cell": FRAME.write_csv(separator=" "),
+    "zip": zipped({"data/table.csv": CLEAN, "__MACOSX/data/._table.csv": "\0", "README.md": "Penguins"}),
+    "zip of a workbook": zipped({"table.xlsx": BOOK}),
+    "xlsx with backslashes": zipped({name.replace("/", "\\"): part for name, part in unzipped(BOOK).items()}),
+    "xlsx with a second header": workbook(
+        Data=[FRAME.columns, *FRAME.rows()[:2], FRAME.columns, *FRAME.rows()[2:]]
+    ),
+    "pandas' split": json.dumps({"columns": FRAME.columns, "index": [0, 1, 2, 3], "data": ARRAYS}),
+    "pandas' table": json.dumps({"schema": {"fields": []}, "data": RECORDS}),
+    "pandas' columns": json.dumps({name: dict(enumerate(cells)) for name, cells in COLUMNS.items()}),
+    "pandas' index": json.dumps(dict(enumerate(RECORDS))),
+    "a list for each column": json.dumps(COLUMNS),
+    "placeholders": FRAME.write_csv(null_value="#DIV/0!"),
+    "compact dates": FRAME.write_csv(date_format="%Y%m%dT000000"),
     "titles": lines("Penguins; a survey", "Target,y", "", HEADER, *LINES),
     "sep line": "sep=;\n" + FRAME.write_csv(separator=";"),
     "units": lines(HEADER, ",,g,(mm),,", *LINES),
@@ -86,7 +135,7 @@ FORMS = {
     "American dates": FRAME.write_csv(date_format="%m/%d/%Y"),
     "gzip file": gzip.compress(CLEAN.encode()),
     "JSON": json.dumps({"rows": RECORDS}),
-    "JSON arrays": json.dumps({"columns": FRAME.columns, "rows": [list(row.values()) for row in RECORDS]}),
+    "JSON arrays": json.dumps({"columns": FRAME.columns, "rows": ARRAYS}),
     "bare JSON list": json.dumps(RECORDS, indent=2),
     "JSON with NaN": json.dumps({"rows": RECORDS}).replace("null", "NaN"),
     "JSON in UTF-16": json.dumps({"rows": RECORDS}, ensure_ascii=False).encode("utf-16"),
@@ -97,7 +146,7 @@ FORMS = {
     "Parquet in groups": saved(FRAME.write_parquet, row_group_size=2, compression="snappy"),
     "Arrow file": saved(FRAME.cast({"island": pl.Categorical}).write_ipc, compression="zstd"),
     "Arrow stream": saved(FRAME.write_ipc_stream),
-    "xlsx": workbook(Data=[FRAME.columns, *FRAME.rows()]),
+    "xlsx": BOOK,
     "xlsx with a cover": workbook(Cover=[["Hello"]], Data=[["Penguins"], [], FRAME.columns, *FRAME.rows()]),
 }
 
@@ -143,3 +192,62 @@ def test_a_workbook_keeps_numbers_exact_and_whole_labels_whole(learn):
     dataset = learn(workbook(Data=[["x", "y"], [1.5e-12, 1], [1.234, 2], ["2,5", 1], [7, 2]]))
     assert dataset.matrix[:, 0].tolist() == [1.5e-12, 1.234, 2.5, 7]
     assert repr(dataset.schema.target.classes) == "[1, 2]"
+
+
+def test_blank_rows_below_the_data_are_not_learnt_from(learn):
+    assert_array_equal(learn(CLEAN + ",,,,,\n,,,,,\n").matrix, learn(CLEAN).matrix)
+
+
+def test_names_match_however_their_words_are_parted(learn, encode):
+    schema = learn("bill_length_mm,cd4-,y\n1,2,a\n").schema
+    for name in ("Bill Length Mm", "billLengthMm", "Bill length (mm)", "bill.length.mm", "bill-length-mm"):
+        assert encode(schema, f"Survey\n{name},cd4-\n5,6\n").matrix.tolist() == [[5, 6]]
+        assert encode(schema, json.dumps([{name: 5, "CD4-": 6}])).matrix.tolist() == [[5, 6]]
+    with pytest.raises(DataError, match="could mean any of"):
+        encode(schema, "Bill Length Mm,bill.length.mm,cd4-\n1,2,3\n")
+    with pytest.raises(DataError, match="no column 'cd4-'"):
+        encode(schema, "bill_length_mm,cd4\n1,2\n")
+
+
+def merged_workbook(rows, merges):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for cells in merges:
+            sheet.merge_range(cells, "")
+        for index, row in enumerate(rows):
+            sheet.write_row(index, 0, row)
+    return file.getvalue()
+
+
+def test_a_cell_merged_down_holds_for_each_of_its_rows(learn):
+    rows = [[site if row == 0 else None, row, "a"] for site in "AB" for row in range(10)]
+    dataset = learn(merged_workbook([["Survey"], ["site", "x", "y"], *rows], ["A1:C1", "A3:A12", "A13:A22"]))
+    assert dataset.schema.names == ["site", "x"]
+    assert dataset.matrix[:, 0].tolist() == [0] * 10 + [1] * 10
+
+
+@pytest.mark.parametrize(
+    ("head", "merges"),
+    [
+        ([["bill", None, "y"], ["length", "depth"]], ["A1:B1", "C1:C2"]),
+        ([["bill", None, "y"], ["length", "depth"], []], ["A1:B1"]),  # as pandas writes a MultiIndex
+        ([["Survey"], ["bill", None, "y"], ["length", "depth"]], ["A1:C1", "A2:B2", "C2:C3"]),
+    ],
+)
+def test_a_heading_over_several_columns_is_joined_to_their_names(read, learn, encode, head, merges):
+    book = merged_workbook([*head, [1, 2, "a"], [3, 4, "b"]], merges)
+    assert read(book).names == ["bill length", "bill depth", "y"]
+    assert encode(learn(book).schema, book).matrix.tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("text", ["a\t\tb\ty\n1\t2\t\tp\n", "  a  b y\n0  1  2 p\n", 'a  b "y"\n1    2\tp\n'])
+@pytest.mark.parametrize("told", [{}, {"delimiter": "space"}])
+def test_aligned_columns_are_read_with_or_without_the_option(read, text, told):
+    table = read(text, ["y"], **told)
+    assert [table.cells(table.names.index(name))[0] for name in "aby"] == ["1", "2", "p"]
+
+
+@pytest.mark.parametrize("wanted", [[], ["city"]])
+def test_spaces_within_one_column_part_nothing(read, wanted):
+    assert read("city\nNew York\nLos Angeles\nSan Diego\n", wanted).names == ["city"]

@@ -1,6 +1,8 @@
 import gzip
 import io
 import zipfile
+import zlib
+from random import Random
 
 import polars as pl
 import pytest
@@ -30,18 +32,19 @@ def workbook(cells):
     return file.getvalue()
 
 
-def test_gzip_is_undone_up_to_the_limit():
-    assert decompress(gzip.compress(b"a") + gzip.compress(b"b"), "GZIP", SMALL) == b"ab"
+@pytest.mark.parametrize(("compress", "coding"), [(gzip.compress, "GZIP"), (zlib.compress, "deflate")])
+def test_a_coding_is_undone_up_to_the_limit(compress, coding):
+    content = Random(0).randbytes(100_000)
+    assert decompress(compress(content), coding, SMALL) == content
     with pytest.raises(BodyTooLargeError, match="max_body_bytes"):
-        decompress(gzip.compress(bytes(100_001)), "gzip", SMALL)
+        decompress(compress(bytes(100_001)), coding, SMALL)
+    for damaged in (compress(b"abc")[:-3], compress(b"abc") + b"more", b"a"):
+        with pytest.raises(DataError, match=f"not valid {coding.lower()}"):
+            decompress(damaged, coding, SMALL)
 
 
-@pytest.mark.parametrize(
-    ("body", "coding"), [(gzip.compress(b"abc", mtime=0)[:-3], "gzip"), (b"a", "gzip"), (b"", "br")]
-)
-def test_a_body_that_cannot_be_decompressed_is_refused(body, coding):
-    with pytest.raises(DataError, match="gzip"):
-        decompress(body, coding, SMALL)
+def test_gzip_files_that_were_joined_are_one():
+    assert decompress(gzip.compress(b"a") + gzip.compress(b"b"), "gzip", SMALL) == b"ab"
 
 
 @pytest.mark.parametrize("method", ["write_parquet", "write_ipc", "write_ipc_stream"])
@@ -73,12 +76,21 @@ def test_the_limits_hold_inside_a_workbook(read, cells, limit):
         read(workbook(cells), limits=SMALL)
 
 
-def test_another_kind_of_zip_file_is_named(read):
+@pytest.mark.parametrize(
+    ("members", "error", "message"),
+    [
+        ({"a.csv": "x", "b.csv": "x"}, DataError, "one table, but it has 'a.csv', 'b.csv'"),
+        ({"mimetype": "x", "content.xml": "x"}, DataError, "OpenDocument"),
+        ({"table.csv": "x" * 100_001}, BodyTooLargeError, "once unpacked"),
+    ],
+)
+def test_a_zip_file_must_hold_one_table_within_the_limit(read, members, error, message):
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("table.csv", "x,y\n")
-    with pytest.raises(DataError, match="not an xlsx"):
-        read(file.getvalue())
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    with pytest.raises(error, match=message):
+        read(file.getvalue(), limits=SMALL)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
-"""Rows of a text file or a workbook that are not data: blanks, units, totals, notes and ragged rows."""
+"""The rows that frame the data: units above it, and totals and notes below."""
 
 import math
 import re
 from collections.abc import Container
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +13,6 @@ from engine.data.parse.style import MISSING_AMONG_NUMBERS, Style
 from engine.data.tables.cells import NO_ROWS, Cells
 from engine.data.tables.names import fold
 from engine.data.tables.table import Sheet, Table
-from engine.data.wording import quote, some_rows
-from engine.errors import MAX_PLACES, DataError, Place
 
 _NUMBER = re.compile(r"[-+(\u2212$€£ ]*[.,]?\d[-+\d.,' e)%$€£]*")
 _UNIT = re.compile(
@@ -28,71 +25,26 @@ _TOTAL = re.compile(
     r"|average|mean|mittelwert|合计|合計|итого):?"
 )
 _NOTE = re.compile(r"[*#©] ?\w+ |\w[\w ]*: \w")  # "* Estimated values", "Source: a survey"
-_COLUMNS_SEEN = 50
+COLUMNS_SEEN = 50
 _ROWS_SEEN = 30
 _MOST_CLOSING_ROWS = 5
 
 
-def rows_to_learn_from(table: Table) -> Table:
-    if table.sheet is None:
-        return table
-    ragged = table.sheet.ragged_rows
-    skipped, warnings = _frame_rows(table, table.sheet)
-    ragged = np.setdiff1d(ragged, skipped)
-    if len(ragged) > max(1, table.n_rows / 5):
-        raise _ragged_error(table, ragged)
-    if len(ragged):
-        warnings.append(f"Left out {some_rows(ragged + 1)}, with more or fewer cells than the header.")
-    return _drop(table, np.concatenate([skipped, ragged, table.sheet.blank_rows]), warnings)
-
-
-def rows_to_predict(table: Table, categories: Container[str]) -> Table:
-    """Only rows before the first row of data and after the last may go, so that answers line up.
-
-    A last row that holds one of the model's `categories`, such as the company Total, is data.
-    """
-    if table.sheet is None:
-        return table
-    skipped, warnings = _frame_rows(table, table.sheet, categories)
-    if len(ragged := np.setdiff1d(table.sheet.ragged_rows, skipped)):
-        raise _ragged_error(table, ragged)
-    if len(blank := np.setdiff1d(table.sheet.blank_rows, skipped)):
-        warnings.append(f"Answered blank {some_rows(blank + 1)} too, so that answers line up with the file.")
-    if len(closing := np.intersect1d(table.sheet.blank_rows, skipped)):
-        warnings.append(f"Skipped blank {some_rows(closing + 1)}, below the last row of data.")
-    return _drop(table, skipped, warnings)
-
-
 def are_surely_data(first: list[str], last: list[str]) -> bool:
     """A quick test that a table's first row is no row of units, and its last no total or note."""
-    if not any(_is_number(_plain(cell)) for cell in first[:_COLUMNS_SEEN]):
+    if not any(is_number(_plain(cell)) for cell in first[:COLUMNS_SEEN]):
         return False
-    return _is_number(_plain(last[0])) or len(_words(list(map(_plain, last[:_COLUMNS_SEEN])))) > 1
+    return is_number(_plain(last[0])) or len(_words(list(map(_plain, last[:COLUMNS_SEEN])))) > 1
 
 
-def _drop(table: Table, rows: Indexes, warnings: list[str]) -> Table:
-    return replace(table.without(rows), warnings=[*table.warnings, *warnings])
-
-
-def _ragged_error(table: Table, rows: Indexes) -> DataError:
-    message = (
-        f"The header names {len(table.names)} columns, but {some_rows(rows + 1)} "
-        f"{'have' if len(rows) > 1 else 'has'} more or fewer cells. "
-        "Put quotes around cells that hold the delimiter, or set `delimiter` or `header_row`."
-    )
-    places = [
-        Place("The row has more or fewer cells than the header.", row=int(row) + 1)
-        for row in rows[:MAX_PLACES]
-    ]
-    return DataError(message, places)
-
-
-def _frame_rows(table: Table, sheet: Sheet, categories: Container[str] = ()) -> tuple[Indexes, list[str]]:
-    """The units above the data, and the totals, notes and blank rows below it."""
-    filled = np.delete(np.arange(table.n_rows), sheet.blank_rows)
+def framing_rows(
+    table: Table, sheet: Sheet, empty: Indexes, categories: Container[str] = ()
+) -> tuple[Indexes, list[str]]:
+    """Their indexes, with the blank rows among the totals and notes. `empty` rows hold no data."""
+    filled = np.delete(np.arange(table.n_rows), empty)
     if len(filled) < 2:
-        return (np.arange(filled[0] + 1, table.n_rows) if len(filled) else NO_ROWS), []
-    columns = [table.cells(index) for index in range(min(len(table.names), _COLUMNS_SEEN))]
+        return NO_ROWS, []
+    columns = [table.cells(index) for index in range(min(len(table.names), COLUMNS_SEEN))]
     seen = np.union1d(filled[:_ROWS_SEEN], filled[-_MOST_CLOSING_ROWS:])
     rows = [
         [_plain(cell) for cell in row]
@@ -109,14 +61,13 @@ def _frame_rows(table: Table, sheet: Sheet, categories: Container[str] = ()) -> 
             break
         if _is_total_row(row, rows) or _adds_up(row, columns, filled[len(skipped) : end]):
             warnings.append(f"Skipped row {last + 1}, which gives totals.")
-        elif _is_note(row, rows) and (apart or _NOTE.match(row[0])):
-            warnings.append(f"Skipped row {last + 1}, a note below the table: {quote(columns[0][last])}.")
+        elif _is_note(row, rows) and (apart or _is_sentence(row, rows)):
+            warnings.append(f"Skipped row {last + 1}, a note below the table.")
         else:
             break
         end -= 1
-    return np.concatenate(
-        [np.array(skipped, np.intp), np.arange(filled[end - 1] + 1, table.n_rows)]
-    ), warnings
+    closing = np.arange(filled[end - 1] + 1, table.n_rows) if end < len(filled) else NO_ROWS
+    return np.concatenate([np.array(skipped, np.intp), closing]), warnings
 
 
 def _values(cells: Cells, rows: Indexes) -> list[Any]:
@@ -130,21 +81,21 @@ def _plain(cell: Any) -> str:
     return "" if text in MISSING_AMONG_NUMBERS else text
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
 def _words(row: list[str]) -> list[tuple[int, str]]:
-    return [(index, cell) for index, cell in enumerate(row) if cell.strip("-") and not _is_number(cell)]
+    return [(index, cell) for index, cell in enumerate(row) if cell.strip("-") and not is_number(cell)]
 
 
 def _numeric_columns(rows: list[list[str]]) -> list[bool]:
     filled = ([cell for cell in column if cell] for column in zip(*rows, strict=True))
-    return [2 * sum(map(_is_number, column)) > len(column) for column in filled]
+    return [2 * sum(map(is_number, column)) > len(column) for column in filled]
 
 
 def _is_units_row(row: list[str], below: list[list[str]]) -> bool:
-    if any(map(_is_number, row)):
+    if any(map(is_number, row)):
         return False
     if set(row) == {"", "-"} and row.count("-") > 1 and not any("-" in later for later in below):
         return True  # a dash for each quantity that has no unit
@@ -159,19 +110,19 @@ def _is_units_row(row: list[str], below: list[list[str]]) -> bool:
 def _is_total_row(row: list[str], above: list[list[str]]) -> bool:
     """A word such as "Total", new to its column, with nothing but numbers beside it."""
     words = _words(row)
-    if len(words) != 1 or not any(map(_is_number, row)):
+    if len(words) != 1 or not any(map(is_number, row)):
         return False
     [(index, word)] = words
     is_new = all(other[index] != word for other in above)
-    return is_new and _TOTAL.fullmatch(word) is not None and not any(map(_is_number, row[:index]))
+    return is_new and _TOTAL.fullmatch(word) is not None and not any(map(is_number, row[:index]))
 
 
 def _adds_up(row: list[str], columns: list[Cells], rows: Indexes) -> bool:
     """Totals that no known word marks: the row starts with no number, and each of its numbers is a sum."""
-    numeric = [cells for cells, cell in zip(columns, row, strict=True) if _is_number(cell)]
+    numeric = [cells for cells, cell in zip(columns, row, strict=True) if is_number(cell)]
     n_words = sum(map(bool, row)) - len(numeric)
     # One sum alone may be chance, unless the row holds nothing else.
-    if len(rows) < 5 or _is_number(row[0]) or n_words > 1 or len(numeric) <= n_words:
+    if len(rows) < 5 or is_number(row[0]) or n_words > 1 or len(numeric) <= n_words:
         return False
     return any(
         all(_ends_in_its_sum(read_numbers(cells, style).values[rows]) for cells in numeric)
@@ -190,4 +141,10 @@ def _ends_in_its_sum(values: Floats) -> bool:
 def _is_note(row: list[str], above: list[list[str]]) -> bool:
     first, *others = row
     is_new = all(other[0] != first for other in above)
-    return bool(others) and not any(others) and not _is_number(first) and is_new
+    return bool(others) and not any(others) and not is_number(first) and is_new
+
+
+def _is_sentence(row: list[str], above: list[list[str]]) -> bool:
+    """Whether the first cell reads as a note: by its start, or by far more words than its column has."""
+    n_words = max((len(other[0].split()) for other in above if any(other[1:])), default=0)
+    return _NOTE.match(row[0]) is not None or (len(row) > 2 and len(row[0].split()) > n_words + 2)
