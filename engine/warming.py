@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.formats.native import dump_model, load_model
 from engine.inspection.tree_nodes import view_tree
+from engine.kernels.cache import remove_unused_folders
 from engine.kernels.grow import ranks
 from engine.kernels.grow.grower import grow_trees
 from engine.kernels.jit import CACHE_FOLDER
@@ -29,6 +30,7 @@ def _train(**options: Any) -> tuple[Model, Any]:
 
 def warm_up() -> None:
     """What training a forest, storing it and predicting need."""
+    remove_unused_folders(CACHE_FOLDER)
     model, rows = _train(n_trees=2)
     load_model(dump_model(model)).predict(rows)
     row_order = order_by_first_tree(cast(Forest, model).predictor, rows, 1)

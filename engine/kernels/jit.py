@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 
+from engine.kernels.cache import cached
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime no array is reference-counted, which would cost more than a small node's search.
@@ -33,7 +35,7 @@ def kernel(function: Function) -> Function:
     # Numba reads this setting while it decorates. Other users of numba keep their own.
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
     try:
-        return cast(Function, numba.njit(cache=True, **_FLAGS)(function))
+        return cast(Function, cached(numba.njit(**_FLAGS)(function)))
     finally:
         numba.config.CACHE_DIR = usual
 

@@ -1,0 +1,48 @@
+import os
+
+import numba
+import pytest
+
+from engine.kernels.cache import cached, remove_unused_folders
+
+
+def double(number):
+    return 2 * number
+
+
+@pytest.fixture
+def new_kernel(tmp_path, monkeypatch):
+    """The kernel as a new process would find it."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    return lambda: cached(numba.njit(double))
+
+
+@pytest.mark.parametrize("kind", ["nbi", "nbc"])
+@pytest.mark.parametrize("kept_bytes", [0, 100])
+def test_a_damaged_file_is_compiled_again_and_replaced(new_kernel, tmp_path, kind, kept_bytes):
+    new_kernel()(1)
+    [file] = tmp_path.rglob(f"*.{kind}")
+    os.truncate(file, kept_bytes)
+
+    assert new_kernel()(2) == 4
+    later = new_kernel()
+    assert (later(3), later.stats.cache_hits.total()) == (6, 1)
+
+
+def test_a_kernel_runs_though_it_cannot_be_saved(new_kernel, monkeypatch):
+    def no_space(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(os, "replace", no_space)
+
+    assert new_kernel()(2) == 4
+
+
+def test_only_long_unused_folders_of_other_releases_are_removed(tmp_path):
+    for name in "kernels-own", "kernels-old", "kernels-in-use", "other":
+        (tmp_path / name).mkdir()
+        if name != "kernels-in-use":
+            os.utime(tmp_path / name, (0, 0))
+    remove_unused_folders(tmp_path / "kernels-own")
+
+    assert {folder.name for folder in tmp_path.iterdir()} == {"kernels-own", "kernels-in-use", "other"}
