@@ -7,6 +7,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from app import __version__
 from app.api import health, inspection, jobs, models, predict, train
@@ -15,6 +17,7 @@ from app.api.v2 import routes as v2
 from app.console import routes as console
 from app.http.middleware import Middleware, Shortcut
 from app.http.problems import error_response
+from app.http.routing import answer_unrouted
 from app.services.service import Service
 from app.settings import Settings
 from app.telemetry.logs import configure_logging
@@ -22,13 +25,17 @@ from app.telemetry.logs import configure_logging
 _DESCRIPTION = """Send a table, get a random forest behind an HTTP API.
 
 Start with the first example of **POST /train**: the other examples use the model `penguins` that it makes."""
+_READABLE_HEADERS = [
+    *("Content-Disposition", "Location", "Preference-Applied", "Retry-After", "X-Request-ID"),
+    *("Inference-Header-Content-Length", "Weald-Model", "Weald-Warnings"),
+]
 _SHORTCUTS = [
     Shortcut(predict.PATH, predict.predict),
     *(Shortcut(path, v2.infer) for path in v2.INFER_PATHS),
 ]
 
 
-def create_app(settings: Settings) -> Middleware:
+def create_app(settings: Settings) -> ASGIApp:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Service]]:
         configure_logging(settings.log_level)
@@ -42,6 +49,7 @@ def create_app(settings: Settings) -> Middleware:
         description=_DESCRIPTION,
         lifespan=lifespan,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # the middleware keeps ours
+        redirect_slashes=False,  # to a whole address, whose scheme it can only guess
         redoc_url=None,  # its page links a CDN
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         exception_handlers=dict.fromkeys([Exception, HTTPException, RequestValidationError], _answer_error),
@@ -49,8 +57,13 @@ def create_app(settings: Settings) -> Middleware:
     for routes in (train, predict, inspection, console, jobs, v2, models, health):
         api.include_router(routes.router)
     complete_document(api, needs_key=settings.api_key is not None)
-    return Middleware(api, settings, _SHORTCUTS)
+    app = Middleware(api, settings, _SHORTCUTS)
+    if not settings.cors_origins:
+        return app
+    return CORSMiddleware(app, settings.cors_origins, ["*"], ["*"], expose_headers=_READABLE_HEADERS)
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return answer_unrouted(error, request.scope)
     return error_response(error, request.scope)

@@ -5,16 +5,20 @@ import os
 import sys
 import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import uvicorn
 from pydantic import ValidationError
 
 import engine
 from app import __version__
+from app.errors import StorageError
 from app.http.auth import is_loopback, kept_key
 from app.settings import Settings
+from app.store.folder import DataFolder
 
 _FLAGS = ("host", "port", "data_dir", "workers")
+_MEMORY_FOLDER = Path("/dev/shm")  # the metrics' files are mapped, and on a full disk writing to them faults
 
 
 def main() -> None:
@@ -54,15 +58,17 @@ def _read_settings() -> Settings:
 
 def _serve(settings: Settings) -> None:
     try:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        DataFolder(settings.data_dir).close()  # here, or each worker would fail with a traceback
         if settings.api_key is None and not is_loopback(settings.host):
             _use_kept_key(settings)
-    except OSError as error:
-        sys.exit(f"The data folder {settings.data_dir} cannot be used ({error.strerror}). See --data-dir.")
+    except (StorageError, OSError) as error:
+        sys.exit(str(error))
     with ExitStack() as stack:
         if settings.workers > 1 and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
-                tempfile.TemporaryDirectory(prefix="weald-")
+                tempfile.TemporaryDirectory(
+                    prefix="weald-", dir=_MEMORY_FOLDER if _MEMORY_FOLDER.is_dir() else None
+                )
             )
         uvicorn.run(
             "app.main:app",
@@ -70,13 +76,14 @@ def _serve(settings: Settings) -> None:
             port=settings.port,
             workers=settings.workers,
             timeout_graceful_shutdown=settings.drain_seconds,
+            timeout_keep_alive=settings.keep_alive_seconds,
             # Parsing a large body can keep a worker from answering its parent for longer than the default.
             timeout_worker_healthcheck=120,
             log_level=settings.log_level,
             access_log=False,  # the middleware keeps one, without queries
             proxy_headers=False,
             server_header=False,
-            http="app.http.sockets:GatheringProtocol",
+            http="app.http.protocol:HttpProtocol",
             ws="none",
         )
 

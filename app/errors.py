@@ -19,6 +19,10 @@ class NotFoundError(WealdError):
     """There is no such model, alias, tree or job."""
 
 
+class SlowClientError(WealdError):
+    """The body did not arrive in time."""
+
+
 class ConflictError(WealdError):
     """The change would break something that is still in use."""
 
@@ -28,7 +32,7 @@ class BusyError(WealdError):
 
 
 class UnavailableError(WealdError):
-    """The service is starting or stopping."""
+    """The service is starting, stopping, or short of memory for now."""
 
 
 class StorageError(WealdError):

@@ -1,19 +1,21 @@
 """Every setting, each of which is also a WEALD_* environment variable."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.memory import usable_memory
 from engine.limits import Limits
 
-# Set by the worst case, JSON with very short rows, where every row and cell becomes a Python object.
+# Low enough that one table at the limits fits the budget, with room for others.
 _MEMORY_PER_BODY_BYTE = 16
 _MEMORY_PER_CELL = 400
 _MEMORY_PER_REGISTRY_BYTE = 6
+# Outside the budget: the libraries and kernels, and what allocators hold beyond what they were asked for.
+_IDLE_BYTES, _SHARE_BUDGETED = 384 * 2**20, 0.9
 
 
 class Settings(BaseSettings, Limits):
@@ -28,6 +30,18 @@ class Settings(BaseSettings, Limits):
     max_running_jobs: int = Field(default=2, ge=1, description="Jobs that a worker runs at once.")
     max_queued_jobs: int = Field(default=16, ge=0, description="Jobs that may wait in a worker.")
     max_registry_bytes: int = Field(default=4 * 2**30, ge=0, description="Models in a worker's memory.")
+    max_memory_bytes: int = Field(
+        default=2**62, ge=1, description="What a worker's requests and models hold."
+    )
+    max_wait_seconds: float = Field(default=10, ge=0, description="How long a request waits for memory.")
+    client_timeout_seconds: float = Field(
+        default=30, gt=0, description="How long a body or an answer may stall."
+    )
+    # Longer than load balancers keep a connection: they answer 502 if the service closes it first.
+    keep_alive_seconds: int = Field(default=620, ge=1, description="How long an idle connection stays open.")
+    cors_origins: Annotated[list[str], NoDecode] = Field(
+        default=[], description="Sites whose pages may call."
+    )
     max_votes: int = Field(default=1_000_000, ge=1, description="Values in one request to /vote.")
     drain_seconds: int = Field(default=20, ge=0, description="How long requests may go on after SIGTERM.")
     dask_scheduler: str | None = Field(default=None, description="A Dask scheduler to grow trees on.")
@@ -35,11 +49,20 @@ class Settings(BaseSettings, Limits):
         default="info", description="Requests are logged at `info`."
     )
 
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split_origins(cls, given: Any, known: ValidationInfo) -> Any:
+        origins = given.replace(",", " ").split() if isinstance(given, str) else given
+        if "*" in origins and known.data.get("api_key") is None:
+            raise ValueError("'*' would let any site use the service, so it needs WEALD_API_KEY")
+        return [origin.removesuffix("/") for origin in origins]
+
     @model_validator(mode="after")
     def _fit_defaults_to_memory(self) -> Self:
         """Lower the limits that nobody set, so that a small machine refuses a job rather than dies of it."""
         memory = usable_memory() // self.workers
         affordable = {
+            "max_memory_bytes": max(memory // 4, int((memory - _IDLE_BYTES) * _SHARE_BUDGETED)),
             "max_training_bytes": memory // (self.max_running_jobs + 1),
             "max_registry_bytes": memory // _MEMORY_PER_REGISTRY_BYTE,
             "max_body_bytes": memory // _MEMORY_PER_BODY_BYTE,

@@ -7,6 +7,7 @@ from engine.cancellation import Cancellation, cancellable, check_cancelled
 from engine.data import Dataset, Encoded, Encoder, ReadOptions, Schema, Table, prepare
 from engine.data.parse.categories import written
 from engine.data.rows import rows_to_learn_from
+from engine.formats.footprint import loading_bytes
 from engine.formats.native import dump_model, dump_sample, load_model, load_sample
 from engine.inspection.comparison import compare
 from engine.inspection.importance import importance
@@ -55,6 +56,7 @@ __all__ = [
     "limit_threads",
     "load_model",
     "load_sample",
+    "loading_bytes",
     "parse_json",
     "prepare",
     "read_body",

@@ -1,5 +1,9 @@
 """The sizes past which the engine refuses a job."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from pydantic import BaseModel, Field
 
 from engine.errors import LimitError
@@ -26,6 +30,17 @@ class Limits(BaseModel):
 
 
 DEFAULT_LIMITS = Limits()
+_reserve = ContextVar[Callable[[int], None] | None]("reserve", default=None)
+
+
+@contextmanager
+def reserving(reserve: Callable[[int], None]) -> Iterator[None]:
+    """Within the block, training tells `reserve` each estimate of its memory. It may wait, or raise."""
+    token = _reserve.set(reserve)
+    try:
+        yield
+    finally:
+        _reserve.reset(token)
 
 
 def check_limit(limits: Limits, name: str, found: int, what: str) -> None:
@@ -33,3 +48,5 @@ def check_limit(limits: Limits, name: str, found: int, what: str) -> None:
     limit = getattr(limits, name)
     if found > limit:
         raise LimitError(f"This needs {found:,} {what}, but the limit {name} is {limit:,}.")
+    if name == "max_training_bytes" and (reserve := _reserve.get()):
+        reserve(found)

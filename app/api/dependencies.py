@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Path, Request
 
 from app.api.schemas import REFERENCE_HELP
-from app.http.request import RawRequest
+from app.http.request import SCOPE_KEY, RawRequest
 from app.store.registry import Stored
 
 Reference = Annotated[
@@ -14,14 +14,15 @@ Reference = Annotated[
 
 
 async def _raw(request: Request) -> RawRequest:
-    return RawRequest(request.scope, request.receive)
+    raw: RawRequest = request.scope[SCOPE_KEY]
+    return raw
 
 
 CurrentRequest = Annotated[RawRequest, Depends(_raw)]
 
 
 async def _stored_model(model: Reference, raw: CurrentRequest) -> Stored:
-    return await raw.service.model(model)
+    return await raw.model(model)
 
 
 StoredModel = Annotated[Stored, Depends(_stored_model)]

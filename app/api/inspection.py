@@ -8,17 +8,21 @@ import engine
 from app.api import examples
 from app.api.dependencies import CurrentRequest, StoredModel
 from app.api.openapi import table_body
-from app.api.replies import preferred
+from app.api.replies import inspected, preferred
 from app.api.schemas import EvaluateFields
 from app.errors import NotFoundError
-from app.http.body import read_submission
+from app.http.body import read_in_turn, read_submission
 from app.http.request import RawRequest
+from app.http.responses import VARY
 from engine.limits import Limits
+from engine.options import PredictOptions
 from engine.results import Dependence, Importance, Metrics, TreeView
 
 router = APIRouter(tags=["Understand"])
 _TREE_FORMATS = {"json": "application/json", "text": "text/plain", "svg": "image/svg+xml"}
 _PICTURE_DEPTH = 4
+_BYTES_PER_NODE, _BYTES_PER_SHOWN_NODE = 100, 3_000
+_PLAIN = PredictOptions()
 _NO_SCRIPTS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
     "X-Content-Type-Options": "nosniff",
@@ -29,7 +33,13 @@ _TEXT = {"schema": {"type": "string"}}
 @router.post("/models/{model}/evaluate", openapi_extra=table_body(EvaluateFields, examples.EVALUATE, {}))
 async def evaluate(stored: StoredModel, raw: CurrentRequest) -> Metrics:
     """Score the model on rows whose labels are known."""
-    return await raw.service.compute(_evaluate, stored.model, raw, await raw.body())
+    model, settings = stored.model, raw.service.settings
+    data = await read_in_turn(_read_labelled, raw, await raw.body(), model)
+    n_rows = len(data.matrix)
+    await raw.claim.hold("answer", model.answer_bytes(n_rows, _PLAIN))
+    return await raw.service.turns.run(
+        raw.claim, model.evaluate, data, settings, effort=model.effort(n_rows, _PLAIN)
+    )
 
 
 @router.get(
@@ -52,19 +62,21 @@ async def get_tree(
 ) -> Response:
     """One tree: as nodes, as if/else rules, or as a picture."""
     offers = tuple(_TREE_FORMATS.values())
-    media_type = _TREE_FORMATS[form] if form else preferred(raw.header(b"accept"), offers)
-    content = await raw.service.compute(
-        _show_tree, stored.model, index, depth, media_type, raw.service.settings
+    media_type = _TREE_FORMATS[form] if form else preferred(raw.listed(b"accept"), offers)
+    if depth is None and media_type == _TREE_FORMATS["svg"]:
+        depth = _PICTURE_DEPTH
+    model, claim = stored.model, raw.claim
+    await claim.hold("answer", min(_tree_bytes(model, index, depth), claim.most("answer")))
+    content = await raw.service.turns.run(
+        claim, _show_tree, model, index, depth, media_type, raw.service.settings
     )
-    return Response(content, headers=_NO_SCRIPTS, media_type=media_type)
+    return Response(content, headers=_NO_SCRIPTS | VARY, media_type=media_type)
 
 
 @router.get("/models/{model}/importance")
 async def get_importance(stored: StoredModel, raw: CurrentRequest) -> Importance:
     """Each column's impurity importance, and its out-of-bag permutation importance."""
-    return await raw.service.compute(
-        lambda: engine.importance(stored.model, raw.service.registry.sample(stored))
-    )
+    return await inspected(raw, stored, engine.importance)
 
 
 @router.get("/models/{model}/dependence/{column:path}")
@@ -74,27 +86,29 @@ async def get_dependence(
     column: Annotated[str, Path(openapi_examples={"a number": {"value": "flipper_length_mm"}})],
 ) -> Dependence:
     """Partial dependence: the mean prediction as one column runs through its values."""
-    return await raw.service.compute(
-        lambda: engine.dependence(stored.model, raw.service.registry.sample(stored), column)
-    )
+    return await inspected(raw, stored, lambda model, sample: engine.dependence(model, sample, column))
 
 
-def _evaluate(model: engine.Model, raw: RawRequest, body: bytes) -> Metrics:
+def _read_labelled(raw: RawRequest, body: bytes, model: engine.Model) -> engine.Dataset:
     submission = read_submission(raw, body, EvaluateFields)
     table = submission.upload.table(submission.fields, [column.name for column in model.schema.columns])
-    return model.evaluate(
-        model.encoder.encode_labelled(table, submission.fields.labels), raw.service.settings
-    )
+    return model.encoder.encode_labelled(table, submission.fields.labels)
+
+
+def _tree_bytes(model: engine.Model, index: int, depth: int | None) -> int:
+    """At most. A tree too large to show is refused by max_answer_cells, which suggests a depth."""
+    if not isinstance(model, engine.Forest) or index >= model.trees.n_trees:
+        return 0
+    n_nodes = int(model.trees.roots[index + 1] - model.trees.roots[index])
+    n_shown = n_nodes if depth is None else min(n_nodes, 2 << min(depth, 31))
+    return n_nodes * _BYTES_PER_NODE + n_shown * _BYTES_PER_SHOWN_NODE
 
 
 def _show_tree(model: engine.Model, index: int, depth: int | None, media_type: str, limits: Limits) -> str:
-    is_picture = media_type == _TREE_FORMATS["svg"]
     try:
-        view = engine.view_tree(
-            model, index, _PICTURE_DEPTH if is_picture and depth is None else depth, limits
-        )
+        view = engine.view_tree(model, index, depth, limits)
     except IndexError:
         raise NotFoundError(f"The model has no tree {index}. Trees count from 0.") from None
-    if is_picture:
+    if media_type == _TREE_FORMATS["svg"]:
         return engine.tree_svg(view)
     return engine.tree_rules(view) if media_type == _TREE_FORMATS["text"] else view.model_dump_json()

@@ -1,10 +1,11 @@
 """The registry: versions, their files and their aliases."""
 
+import os
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Response
 
-import engine
 from app.api import examples
 from app.api.dependencies import CurrentRequest, Reference, StoredModel
 from app.api.openapi import FILE, file_body, json_body
@@ -19,10 +20,13 @@ from app.api.schemas import (
     ModelList,
     Promotion,
 )
-from app.http.body import decompressed, read_document, read_file
+from app.http.body import decompressed, open_body, read_document, unwrap_file
 from app.http.request import RawRequest
+from app.http.streaming import file_pieces, streamed
+from app.services import model_files
 from app.services.threads import in_thread
 from app.store.catalogue import ALIAS
+from engine.limits import Limits
 
 router = APIRouter(tags=["Models"])
 Name = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"penguins": {"value": "penguins"}})]
@@ -63,11 +67,9 @@ async def download_model(model: Reference, raw: CurrentRequest) -> Response:
     """The model's file, which `POST /models` takes. It does not hold the sampled training rows."""
     version = raw.service.registry.catalogue.resolve(model)
     headers = {"Content-Disposition": f'attachment; filename="{version.name}-{version.number}.safetensors"'}
-    return Response(
-        await raw.service.compute(raw.service.registry.file, version),
-        headers=headers,
-        media_type="application/octet-stream",
-    )
+    file = await model_files.open_checked(raw.service, raw.claim, version)
+    headers["Content-Length"] = str(os.fstat(file.fileno()).st_size)
+    return streamed(file_pieces(file), "application/octet-stream", headers)
 
 
 @router.post(
@@ -84,13 +86,19 @@ async def upload_model(
     ] = None,
 ) -> Response:
     """Add a model from its file, which is checked in full first."""
-    return await raw.service.compute(_add_model, raw, await raw.body(), name)
+    service, largest = raw.service, model_files.largest_file(raw.service)
+    unwrap = partial(unwrap_file, raw, Limits(max_body_bytes=largest))
+    with await model_files.spool_upload(service, raw.chunks("max_memory_bytes", largest)) as spool:
+        size = largest if b"content-encoding" in raw.headers else spool.tell()
+        return created(raw, await model_files.restore(service, raw.claim, name, spool, unwrap, size))
 
 
 @router.put("/models/{name}/aliases/{alias}", openapi_extra=json_body(Promotion, examples.PROMOTE))
 async def set_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> Alias:
     """Promote a version, or roll back to one. Every worker follows on its next request."""
-    return await in_thread(_promote, raw, await raw.body(), name, alias)
+    number = (await open_body(_read_promotion, raw, await raw.body())).version
+    await in_thread(raw.service.registry.catalogue.set_alias, name, alias, number)
+    return Alias(name=name, alias=alias, version=number, model=f"{name}@{number}")
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)
@@ -111,12 +119,5 @@ async def delete_model(
     await in_thread(raw.service.registry.delete, model, every_version)
 
 
-def _add_model(raw: RawRequest, body: bytes, name: str | None) -> Response:
-    model = engine.load_model(read_file(raw, body), raw.service.settings)
-    return created(raw, raw.service.registry.add(name, model))
-
-
-def _promote(raw: RawRequest, body: bytes, name: str, alias: str) -> Alias:
-    number = read_document(Promotion, decompressed(raw, body), raw.service.settings).version
-    raw.service.registry.catalogue.set_alias(name, alias, number)
-    return Alias(name=name, alias=alias, version=number, model=f"{name}@{number}")
+def _read_promotion(raw: RawRequest, body: bytes) -> Promotion:
+    return read_document(raw, decompressed(raw, body), Promotion)

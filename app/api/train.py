@@ -13,8 +13,9 @@ from app.api.openapi import table_body
 from app.api.replies import created, pointing_at
 from app.api.schemas import Card, CompareFields, TrainFields
 from app.errors import RequestError
-from app.http.body import Submission, read_submission
+from app.http.body import Submission, read_in_turn, read_submission
 from app.http.request import RawRequest
+from app.services.threads import T
 from app.store.job_records import Job
 from app.store.registry import Stored
 from engine import Dataset, Encoder, Run, Table, prepare
@@ -23,6 +24,8 @@ from engine.options import TrainOptions
 from engine.results import Comparison
 
 router = APIRouter(tags=["Train"])
+_COPIES_TO_COMPARE = 4  # the table, a fold of it, and scikit-learn's scaled copies
+# Only for the document: FastAPI would read the first of several lines alone.
 Prefer = Annotated[str | None, Header(description="`respond-async` answers at once, with a job to follow.")]
 
 
@@ -35,34 +38,47 @@ Prefer = Annotated[str | None, Header(description="`respond-async` answers at on
 )
 async def train(raw: CurrentRequest, prefer: Prefer = None) -> Response:
     """Learn from a table, and add the model to the registry."""
-    with raw.service.jobs.place_in_queue():
-        training = await raw.service.compute(_read_training, raw, await raw.body())
-        if "respond-async" in (prefer or "").lower():
-            job = await raw.service.jobs.start(training)
-            return pointing_at(raw, f"/jobs/{job.id}", job, 202, {"Preference-Applied": "respond-async"})
-        stored = await raw.while_connected(raw.service.jobs.run(partial(training, None)))
-        return created(raw, stored)
+    training, size = await _read_job(raw, _read_training)
+    if _wants_job(raw.listed(b"prefer")):
+        job = await raw.service.jobs.start(raw.claim, size, training)
+        return pointing_at(raw, f"/jobs/{job.id}", job, 202, {"Preference-Applied": "respond-async"})
+    return created(raw, await raw.service.jobs.run(raw.claim, size, partial(training, None)))
 
 
 @router.post("/compare", openapi_extra=table_body(CompareFields, examples.COMPARE, {"target": "species"}))
 async def compare(raw: CurrentRequest) -> Comparison:
     """Cross-validate the forest and the pruned tree beside a perceptron, KNN and naive Bayes."""
-    with raw.service.jobs.place_in_queue():
-        comparison = await raw.service.compute(_read_comparison, raw, await raw.body())
-        return await raw.while_connected(raw.service.jobs.run(comparison))
+    comparison, size = await _read_job(raw, _read_comparison)
+    return await raw.service.jobs.run(raw.claim, size, comparison)
 
 
-def _read_training(raw: RawRequest, body: bytes) -> Callable[[str | None, Run], Stored]:
-    """All that a queued job keeps: the request's bytes and cells are let go."""
+def _wants_job(prefer: str) -> bool:
+    return "respond-async" in (choice.partition(";")[0].strip() for choice in prefer.lower().split(","))
+
+
+async def _read_job(raw: RawRequest, read: Callable[[RawRequest, bytes], T]) -> T:
+    raw.service.jobs.require_room()  # a full queue refuses before the table is sent
+    return await read_in_turn(read, raw, await raw.body())
+
+
+def _read_training(raw: RawRequest, body: bytes) -> tuple[Callable[[str | None, Run], Stored], int]:
+    """All that a queued job keeps, and its size. The request's bytes and cells are let go."""
     submission = read_submission(raw, body, TrainFields)
     fields, data = submission.fields, _labelled_data(raw, submission)
     options = TrainOptions(**fields.model_dump(include=set(TrainOptions.model_fields), exclude_unset=True))
-    return partial(raw.service.train, fields.name, data, options, _pruning_set(submission, data))
+    validation = _pruning_set(submission, data)
+    size = _size_of(data) + (_size_of(validation) if validation else 0)
+    return partial(raw.service.train, fields.name, data, options, validation), size
 
 
-def _read_comparison(raw: RawRequest, body: bytes) -> Callable[[Run], Comparison]:
+def _read_comparison(raw: RawRequest, body: bytes) -> tuple[Callable[[Run], Comparison], int]:
     submission = read_submission(raw, body, CompareFields)
-    return partial(engine.compare, _labelled_data(raw, submission), submission.fields)
+    data = _labelled_data(raw, submission)
+    return partial(engine.compare, data, submission.fields), _COPIES_TO_COMPARE * _size_of(data)
+
+
+def _size_of(data: Dataset) -> int:
+    return data.matrix.nbytes + 2 * data.targets.nbytes
 
 
 def _labelled_data(

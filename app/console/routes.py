@@ -1,5 +1,7 @@
 """The console and its files, a model's report, and the look at a table that comes before training."""
 
+from functools import partial
+
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 from starlette.staticfiles import StaticFiles
@@ -7,9 +9,11 @@ from starlette.staticfiles import StaticFiles
 from app.api import examples
 from app.api.dependencies import CurrentRequest, StoredModel
 from app.api.openapi import table_body
+from app.api.replies import inspected
 from app.console.preview import Preview, PreviewFields, read_preview
 from app.console.rendering import CONSOLE_POLICY, STATIC, render, report_policy
 from app.console.report import render_report
+from app.http.body import read_in_turn
 
 router = APIRouter()
 _FILES = StaticFiles(directory=STATIC)
@@ -31,13 +35,11 @@ async def get_static_file(request: Request) -> Response:
 @router.post("/preview", tags=["Train"], openapi_extra=table_body(PreviewFields, _PREVIEW_EXAMPLES, {}))
 async def preview(raw: CurrentRequest) -> Preview:
     """Read a table as `/train` would, and show its columns and first cells. Nothing is kept."""
-    return await raw.service.compute(read_preview, raw, await raw.body())
+    return await read_in_turn(read_preview, raw, await raw.body())
 
 
 @router.get("/models/{model}/report", tags=["Understand"], response_class=HTMLResponse)
 async def get_report(stored: StoredModel, raw: CurrentRequest) -> HTMLResponse:
     """The model's scores and charts, as one HTML page that also opens from a saved file."""
-    page = await raw.service.compute(
-        lambda: render_report(stored.version.id, stored.model, raw.service.registry.sample(stored))
-    )
+    page = await inspected(raw, stored, partial(render_report, stored.version.id))
     return HTMLResponse(page, headers={"Content-Security-Policy": report_policy()})

@@ -1,4 +1,4 @@
-"""Who may use the service: whoever has the key or, without one, a direct client on this machine."""
+"""Who may use the service: whoever has the key or, without one, its own user and root on this machine."""
 
 import ipaddress
 import secrets
@@ -9,12 +9,15 @@ from urllib.parse import urlsplit
 from starlette.types import Scope
 
 from app.errors import ForbiddenError, UnauthorizedError
+from app.http.peers import Address, is_own_or_root
+from app.settings import Settings
 
 _PUBLIC_PATHS = {"/", "/health", "/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json"}
 _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
 _PROXY_HEADERS = frozenset(
     [b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip"]
 )
+_MOST_CONNECTIONS_REMEMBERED = 4_096
 _REMEDY = "Set WEALD_API_KEY to serve others."
 
 
@@ -23,15 +26,34 @@ def is_public(path: str) -> bool:
     return path in _PUBLIC_PATHS or path.startswith(_PUBLIC_FOLDERS)
 
 
-def check_access(key: bytes | None, scope: Scope, path: str, headers: dict[bytes, bytes]) -> None:
-    if key is None:
+class Access:
+    def __init__(self, settings: Settings) -> None:
+        self._key = settings.api_key.get_secret_value().encode() if settings.api_key else None
+        self._origins = {origin.encode() for origin in settings.cors_origins}
+        self._trusted: dict[int, Address] = {}
+
+    def check(self, scope: Scope, path: str, headers: dict[bytes, bytes]) -> None:
+        if self._key is not None:
+            if not is_public(path):
+                _require_key(self._key, headers)
+            return
         _require_direct_loopback(scope, headers)
-    if is_public(path):
-        return
-    if key is None:
-        _refuse_other_sites(headers)
-    else:
-        _require_key(key, headers)
+        if not is_public(path):
+            if headers.get(b"origin") not in self._origins:
+                _refuse_other_sites(headers)
+            # The server makes one address object for each connection. Its value may come back as another's.
+            if id(scope["client"]) not in self._trusted:
+                self._require_own_user(scope["client"], scope["server"])
+
+    def _require_own_user(self, client: Address, server: Address) -> None:
+        has_socket = server[0] != "localhost"  # a test client in this process gives a name, not an address
+        if has_socket and not is_own_or_root(client, server):
+            raise ForbiddenError(
+                f"Without an API key, only the service's own user and root are served. {_REMEDY}"
+            )
+        if len(self._trusted) >= _MOST_CONNECTIONS_REMEMBERED:
+            self._trusted.clear()
+        self._trusted[id(client)] = client  # kept alive, so that no other object gets its id
 
 
 def _require_key(key: bytes, headers: dict[bytes, bytes]) -> None:
@@ -42,7 +64,9 @@ def _require_key(key: bytes, headers: dict[bytes, bytes]) -> None:
 
 def _require_direct_loopback(scope: Scope, headers: dict[bytes, bytes]) -> None:
     client = scope.get("client")
-    if not client or not is_loopback(client[0]) or not _PROXY_HEADERS.isdisjoint(headers):
+    # A stock nginx adds no header of its own, but it says "close" in HTTP/1.0, which implies that.
+    is_like_nginx = scope["http_version"] == "1.0" and headers.get(b"connection") == b"close"
+    if not client or not is_loopback(client[0]) or is_like_nginx or not _PROXY_HEADERS.isdisjoint(headers):
         raise ForbiddenError(f"Without an API key, only direct clients on this machine are served. {_REMEDY}")
     # A site can point its own name at 127.0.0.1, but the browser then sends that name as the Host.
     if not _names_loopback(headers.get(b"host", b"localhost")):

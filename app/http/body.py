@@ -12,14 +12,16 @@ from app.errors import RequestError
 from app.http.fields import F, from_text, merge, validate
 from app.http.forms import Part, is_multipart, read_parts
 from app.http.request import RawRequest
+from app.services.reading import Reading
 from app.services.threads import T, Ts
 from engine import Upload, decompress, parse_json, read_body
 from engine.limits import Limits
 
 _TABLE_PARTS = ("file", "validation")
+_GZIP = b"\x1f\x8b"
 _SMALL_BYTES = 2**14
 # Parsing JSON holds the GIL, so a thread would let no other request in for the millisecond that this takes.
-_QUICK_TO_OPEN_BYTES = 2**19
+_QUICK_TO_OPEN_BYTES = 2**17
 
 
 @dataclass(slots=True)
@@ -29,63 +31,79 @@ class Submission(Generic[F]):
     validation: Upload | None = None
 
 
-def read_submission(raw: RawRequest, body: bytes, schema: type[F]) -> Submission[F]:
-    content_type = raw.header(b"content-type")
-    body = decompressed(raw, body)
-    if is_multipart(content_type):
-        return _read_form(raw, read_parts(body, content_type), schema)
-    upload = read_body(body, content_type=content_type, filename=None, limits=raw.service.settings)
-    return Submission(_fields(raw, schema, upload.fields, []), upload)
-
-
-def read_document(schema: type[F], text: bytes, limits: Limits) -> F:
-    """JSON without a table, whatever its Content-Type says."""
-    return validate(schema, parse_json(text, limits))
-
-
-def read_file(raw: RawRequest, body: bytes) -> bytes:
-    """The body itself, or the form's part `file`."""
-    content_type = raw.header(b"content-type")
-    body = decompressed(raw, body)
-    return _file_part(read_parts(body, content_type)).content if is_multipart(content_type) else body
+async def read_in_turn(
+    read: Callable[[RawRequest, bytes, *Ts], T],
+    raw: RawRequest,
+    body: bytes,
+    *arguments: *Ts,
+    is_brief: bool = False,
+) -> T:
+    """Call `read`, which uses this module's functions, once there is the memory for what they unpack."""
+    raw.reading = Reading(raw.service.settings, raw.service.turns, raw.claim)
+    return await raw.reading.run(read, raw, body, *arguments, is_brief=is_brief)
 
 
 async def open_body(
     read: Callable[[RawRequest, bytes, *Ts], T], raw: RawRequest, body: bytes, *arguments: *Ts
 ) -> T:
-    """Call `read`, on a thread unless that would only add to the time."""
-    if _is_json_within(_QUICK_TO_OPEN_BYTES, raw, body):
+    """The same for a `read` that leaves the rows as they are. Small JSON needs no claim and no thread."""
+    is_plain = b"content-encoding" not in raw.headers
+    if is_plain and len(body) <= _SMALL_BYTES and body[:1] == b"{":
         return read(raw, body, *arguments)
-    return await raw.service.compute(read, raw, body, *arguments)
+    is_plain = is_plain and not body.startswith(_GZIP) and not is_multipart(raw.header(b"content-type"))
+    is_brief = is_plain and len(body) <= _QUICK_TO_OPEN_BYTES
+    return await read_in_turn(read, raw, body, *arguments, is_brief=is_brief)
 
 
-def is_small_json(raw: RawRequest, body: bytes) -> bool:
-    return _is_json_within(_SMALL_BYTES, raw, body)
+def read_submission(raw: RawRequest, body: bytes, schema: type[F]) -> Submission[F]:
+    content_type = raw.header(b"content-type")
+    body = decompressed(raw, body)
+    if is_multipart(content_type):
+        return _read_form(raw, body, content_type, schema)
+    upload = _open_table(raw, "file", body, content_type, None)
+    return Submission(_fields(raw, schema, upload.fields, []), upload)
 
 
-def _is_json_within(size: int, raw: RawRequest, body: bytes) -> bool:
-    """Other formats can unpack to any size."""
-    return len(body) <= size and body[:1] == b"{" and b"content-encoding" not in raw.headers
+def read_document(raw: RawRequest, text: bytes, schema: type[F]) -> F:
+    """JSON without a table, whatever its Content-Type says."""
+    return validate(schema, parse_json(text, _admit(raw, "document", text)))
+
+
+def unwrap_file(raw: RawRequest, limits: Limits, body: bytes) -> bytes:
+    """The body itself, or the form's part `file`."""
+    content_type = raw.header(b"content-type")
+    body = decompress(body, raw.header(b"content-encoding"), limits)
+    return _file_part(read_parts(body, content_type)).content if is_multipart(content_type) else body
 
 
 def decompressed(raw: RawRequest, body: bytes) -> bytes:
-    if b"content-encoding" not in raw.headers:
+    if raw.reading is None or b"content-encoding" not in raw.headers:
         return body
-    return decompress(body, raw.header(b"content-encoding"), raw.service.settings)
+    return raw.reading.decompress("unpacked body", body, raw.header(b"content-encoding"))
 
 
-def _read_form(raw: RawRequest, parts: list[Part], schema: type[F]) -> Submission[F]:
+def _admit(raw: RawRequest, name: str, content: bytes) -> Limits:
+    return raw.service.settings if raw.reading is None else raw.reading.admit(name, content)
+
+
+def _open_table(
+    raw: RawRequest, name: str, content: bytes, content_type: str | None, filename: str | None
+) -> Upload:
+    if raw.reading and content.startswith(_GZIP):  # unpacked here, since its cost depends on what it holds
+        content = raw.reading.decompress(f"unpacked {name}", content, "gzip")
+    return read_body(content, content_type=content_type, filename=filename, limits=_admit(raw, name, content))
+
+
+def _read_form(raw: RawRequest, body: bytes, content_type: str, schema: type[F]) -> Submission[F]:
+    if raw.reading:
+        raw.reading.need("form", 2 * len(body))
+    parts = read_parts(body, content_type)
     tables = _TABLE_PARTS if "validation_rows" in schema.model_fields else _TABLE_PARTS[:1]
-    pairs = [(part.name, _text(part)) for part in parts if part.name not in tables]
-    upload = _read_part(raw, _file_part(parts))
+    pairs = [(part.name, _text(raw, part)) for part in parts if part.name not in tables]
+    upload = _open_table(raw, *_file_part(parts))
     validation = _only_part(parts, "validation")
     fields = _fields(raw, schema, upload.fields, pairs)
-    return Submission(fields, upload, _read_part(raw, validation) if validation else None)
-
-
-def _read_part(raw: RawRequest, part: Part) -> Upload:
-    limits = raw.service.settings
-    return read_body(part.content, content_type=part.content_type, filename=part.filename, limits=limits)
+    return Submission(fields, upload, _open_table(raw, *validation) if validation else None)
 
 
 def _file_part(parts: list[Part]) -> Part:
@@ -102,9 +120,11 @@ def _only_part(parts: list[Part], name: str) -> Part | None:
     return found[0] if found else None
 
 
-def _text(part: Part) -> str:
+def _text(raw: RawRequest, part: Part) -> str:
     if part.filename:
         raise RequestError(f"The form's part {part.name!r:.80} is a file. Send the table as the part 'file'.")
+    if len(part.content) > _SMALL_BYTES:  # such as labels, in JSON
+        _admit(raw, part.name, part.content)
     return part.content.decode(errors="replace")
 
 

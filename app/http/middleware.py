@@ -16,9 +16,10 @@ from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.errors import UnavailableError
-from app.http.auth import check_access
+from app.http.auth import Access
 from app.http.problems import error_response, is_expected
-from app.http.request import RawRequest
+from app.http.request import SCOPE_KEY, RawRequest
+from app.http.streaming import PIECE_BYTES
 from app.settings import Settings
 from app.telemetry.logs import RequestLog, log_failure, logger
 
@@ -36,7 +37,7 @@ class Shortcut(NamedTuple):
 class Middleware:
     def __init__(self, api: ASGIApp, settings: Settings, shortcuts: Sequence[Shortcut]) -> None:
         self.api = api
-        self._key = settings.api_key.get_secret_value().encode() if settings.api_key else None
+        self._access = Access(settings)
         self._shortcuts = [(compile_path(shortcut.path)[0], shortcut) for shortcut in shortcuts]
         self._new_ids = map(f"{secrets.token_hex(4)}-%x".encode().__mod__, itertools.count(1))
         self._log = RequestLog()
@@ -48,21 +49,24 @@ class Middleware:
             return
         started = time.perf_counter()
         raw = RawRequest(scope, receive)
-        reply = _Reply(send, self._request_id(raw))
+        reply = _Reply(raw, send, self._request_id(raw))
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         try:
-            check_access(self._key, scope, path, raw.headers)
-            shortcut = self._find_shortcut(scope, path)
-            app = await shortcut.handle(raw) if shortcut else self.api
+            self._access.check(scope, path, raw.headers)
+            if shortcut := self._find_shortcut(scope, path):
+                app: ASGIApp = await shortcut.handle(raw)
+            else:
+                app, scope[SCOPE_KEY] = self.api, raw
             await app(scope, receive, reply.send)
-        except ClientDisconnect:
-            reply.status = _CLIENT_LEFT
-        except asyncio.CancelledError:
-            await reply.fail(
-                UnavailableError("The service is stopping. Send the request again."), scope, receive
-            )
+        except asyncio.CancelledError as cancellation:
+            traceback.clear_frames(cancellation.__traceback__)
+            stopping = UnavailableError("The service is stopping. Send the request again.")
+            await reply.fail(raw.interruption or stopping, scope, receive)
         except Exception as error:
             await reply.fail(error, scope, receive)
+        finally:
+            scope.pop(SCOPE_KEY, None)
+            raw.close()
         self._record(raw, reply, time.perf_counter() - started)
 
     def _request_id(self, raw: RawRequest) -> bytes:
@@ -86,23 +90,41 @@ class Middleware:
 
 
 class _Reply:
-    """Adds the request's id to the answer, and notes the status."""
+    """Adds the request's id to the answer, notes the status, and gives up on a client that stops reading."""
 
-    __slots__ = ("_send", "request_id", "status")
+    __slots__ = ("_raw", "_send", "request_id", "status")
 
-    def __init__(self, send: Send, request_id: bytes) -> None:
-        self._send, self.request_id, self.status = send, request_id, 0
+    def __init__(self, raw: RawRequest, send: Send, request_id: bytes) -> None:
+        self._raw, self._send, self.request_id, self.status = raw, send, request_id, 0
 
     def send(self, message: Message) -> Awaitable[None]:
         if message["type"] == "http.response.start":
+            self._raw.stop_watching()
             self.status = message["status"]
             message["headers"] = [*message["headers"], (b"x-request-id", self.request_id)]
+        elif "more_body" in message or len(message["body"]) > PIECE_BYTES:
+            return self._send_in_pieces(message["body"], message.get("more_body", False))
         return self._send(message)
 
     async def fail(self, error: Exception, scope: Scope, receive: Receive) -> None:
-        if not is_expected(error):
+        has_left = isinstance(error, ClientDisconnect)
+        if not has_left and not is_expected(error):
             log_failure(f"request={self.request_id.decode()}", error)
         # The frames hold the request's table, in a cycle that would last until the next full collection.
         traceback.clear_frames(error.__traceback__)
-        if not self.status:
+        if has_left:
+            self.status = _CLIENT_LEFT
+        elif not self.status:
             await error_response(error, scope)(scope, receive, self.send)
+
+    async def _send_in_pieces(self, body: bytes, more_body: bool) -> None:
+        """The server would buffer all that it is given, outside the request's claim and for good."""
+        for start in range(0, len(body) or 1, PIECE_BYTES):
+            piece, is_last = body[start : start + PIECE_BYTES], start + PIECE_BYTES >= len(body)
+            try:
+                async with asyncio.timeout(self._raw.service.settings.client_timeout_seconds):
+                    await self._send(
+                        {"type": "http.response.body", "body": piece, "more_body": more_body or not is_last}
+                    )
+            except TimeoutError:
+                raise ClientDisconnect from None

@@ -33,6 +33,7 @@ _STATUSES: dict[type[WealdError], int] = {
     errors.UnauthorizedError: 401,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
+    errors.SlowClientError: 408,
     errors.ConflictError: 409,
     BodyTooLargeError: 413,
     UnknownCodingError: 415,
@@ -43,7 +44,12 @@ _STATUSES: dict[type[WealdError], int] = {
     ClusterError: 503,
     errors.StorageError: 507,
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "5"},
+}
 _TITLES = {413: "Content Too Large", 422: "Unprocessable Content"}  # Python before 3.13 has older names
 
 

@@ -1,36 +1,21 @@
 """The engine's answer as JSON or CSV. It skips pydantic, which would take longer than predicting."""
 
 import json
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-import msgspec
 import numpy as np
-import orjson
-from pydantic import BaseModel
 from starlette.responses import Response
 
+from app.http.streaming import PIECE_BYTES, Blocks, encode_json, json_pieces, streamed
 from engine import write_csv
-from engine.results import Answer
+from engine.results import Answer, ShapValues
 
-_ANSWER_FIELDS = [
-    "predictions",
-    "classes",
-    "probabilities",
-    "quantiles",
-    "explanations",
-    "ranking",
-    "warnings",
-]
+VARY = {"Vary": "Accept"}
 _MAX_HEADER = 3_500  # proxies refuse answers with much more
-
-
-def _plain(value: np.ndarray | BaseModel) -> Any:
-    if isinstance(value, np.ndarray):  # orjson writes it without making a Python float of each number
-        return msgspec.Raw(orjson.dumps(np.ascontiguousarray(value), option=orjson.OPT_SERIALIZE_NUMPY))
-    return dict(value)
-
-
-encode_json = msgspec.json.Encoder(enc_hook=_plain).encode
+_FEW_ROWS, _BYTES_PER_NUMBER = 8, 20
+_ALL_ROWS = [slice(0, None)]
 
 
 class JsonReply(Response):
@@ -38,23 +23,67 @@ class JsonReply(Response):
 
     status_code, background = 200, None
 
-    def __init__(self, content: Any) -> None:
+    def __init__(self, content: Any, *headers: tuple[bytes, bytes]) -> None:
         self.body = body = encode_json(content)
-        self.raw_headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+        length = b"%d" % len(body)
+        self.raw_headers = [(b"content-length", length), (b"content-type", b"application/json"), *headers]
+
+
+def stretches_of(answer: Answer, piece_bytes: int = 2 * PIECE_BYTES) -> list[slice]:
+    """The answer's rows, in blocks that each take about `piece_bytes` as text."""
+    n_rows = len(answer.predictions)
+    if n_rows <= _FEW_ROWS:
+        return _ALL_ROWS
+    tables = [table for table in (answer.probabilities, answer.quantiles) if table is not None]
+    row_bytes = max((len(str(label)) for label in answer.classes or ()), default=_BYTES_PER_NUMBER)
+    row_bytes += _BYTES_PER_NUMBER * sum(table.shape[1] for table in tables)
+    if answer.shap_values:  # Python objects, which take several times as long to write
+        row_bytes += 4 * sum(len(name) + _BYTES_PER_NUMBER for name in answer.shap_values.names)
+    size = max(1, piece_bytes // row_bytes)
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
 def json_answer(model_id: str | None, answer: Answer) -> Response:
     """What `schemas.Prediction` describes."""
-    given = {name: value for name in _ANSWER_FIELDS if (value := getattr(answer, name)) is not None}
-    return JsonReply({"model": model_id, **given})
+    content: dict[str, Any] = {"model": model_id, "predictions": answer.predictions}
+    for name in "classes", "probabilities", "quantiles", "ranking":
+        if (value := getattr(answer, name)) is not None:
+            content[name] = value
+    stretches = stretches_of(answer)
+    if answer.shap_values:
+        take = partial(_explanations, answer.shap_values)
+        content["explanations"] = take(stretches[0]) if len(stretches) == 1 else Blocks(take, stretches)
+    content["warnings"] = answer.warnings
+    if len(stretches) == 1:
+        return JsonReply(content, (b"vary", b"Accept"))
+    for name in content.keys() & {"predictions", "probabilities", "quantiles"}:
+        content[name] = Blocks(content[name].__getitem__, stretches)
+    return streamed(json_pieces(content), "application/json", VARY)
 
 
 def csv_answer(model_id: str, levels: list[float] | None, answer: Answer) -> Response:
     """A row for each row that was sent. What has no place in a table goes in headers."""
-    headers = {"Weald-Model": model_id}
+    headers = {"Weald-Model": model_id, **VARY}
     if answer.warnings:
         headers["Weald-Warnings"] = _warnings_header(answer.warnings)
-    return Response(write_csv(_columns(answer, levels)), headers=headers, media_type="text/csv")
+    columns, stretches = _columns(answer, levels), stretches_of(answer, PIECE_BYTES // 4)  # slower than JSON
+    if len(stretches) == 1:
+        return Response(write_csv(columns), headers=headers, media_type="text/csv")
+    return streamed(_csv_pieces(columns, stretches), "text/csv", headers)
+
+
+def _explanations(found: ShapValues, rows: slice) -> list[dict[str, Any]]:
+    return [
+        {"base": base, "contributions": dict(zip(found.names, row, strict=True))}
+        for base, row in zip(found.bases[rows].tolist(), found.contributions[rows].tolist(), strict=True)
+    ]
+
+
+def _csv_pieces(columns: dict[str, Any], stretches: list[slice]) -> Iterator[bytes]:
+    header = write_csv(dict.fromkeys(columns, ()))
+    yield header
+    for rows in stretches:
+        yield write_csv({name: values[rows] for name, values in columns.items()}).removeprefix(header)
 
 
 def _columns(answer: Answer, levels: list[float] | None) -> dict[str, Any]:
@@ -63,10 +92,8 @@ def _columns(answer: Answer, levels: list[float] | None) -> dict[str, Any]:
         columns |= _named("probability", answer.classes, answer.probabilities)
     if answer.quantiles is not None and levels is not None:
         columns |= _named("quantile", levels, answer.quantiles)
-    if answer.explanations:
-        columns["base"] = [explanation.base for explanation in answer.explanations]
-        for name in answer.explanations[0].contributions:
-            columns[f"contribution_{name}"] = [each.contributions[name] for each in answer.explanations]
+    if found := answer.shap_values:
+        columns |= {"base": found.bases} | _named("contribution", found.names, found.contributions)
     return columns
 
 

@@ -109,7 +109,9 @@ class Budget:
             return
         until = time.monotonic() + self._patience
         with self._lock:
-            self._waiting[claim] = _Wait(size - claim.parts.get(part, 0), until, claim.is_small(**{part: size}))
+            self._waiting[claim] = _Wait(
+                size - claim.parts.get(part, 0), until, claim.is_small(**{part: size})
+            )
         try:
             while not claim.try_hold(part, size):
                 if self._must_give_way(claim) or (time.monotonic() >= until and not claim.is_patient):
@@ -161,5 +163,7 @@ class Budget:
             if spare >= first.model_bytes:
                 self._models.shrink(spare)
                 return False
-            holders = [waiter for waiter in self._waiting if waiter.size and not self._waiting[waiter].is_small]
+            holders = [
+                waiter for waiter in self._waiting if waiter.size and not self._waiting[waiter].is_small
+            ]
             return claim is max(holders, key=lambda held: (not held.is_patient, held.number), default=first)

@@ -2,54 +2,90 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from app.errors import BusyError, StorageError, describe_failure
-from app.services.threads import in_thread
+from app.services.budget import Budget, Claim
+from app.services.threads import T, in_thread
 from app.settings import Settings
 from app.store.job_records import INTERRUPTED, Job, JobRecords
 from app.telemetry.logs import log_failure
 from app.telemetry.metrics import Metrics
 from engine import Run
 from engine.errors import CancelledError, WealdError
+from engine.limits import reserving
 
-T = TypeVar("T")
+_SHARE_FOR_QUEUE = 1 / 4
 _POLL_SECONDS = 0.1
 
 
 class Jobs:
     """Only the event loop calls this, so its counts need no lock."""
 
-    def __init__(self, settings: Settings, records: JobRecords, metrics: Metrics) -> None:
-        self.records, self._settings, self._metrics = records, settings, metrics
+    def __init__(self, settings: Settings, records: JobRecords, metrics: Metrics, budget: Budget) -> None:
+        self.records, self._settings, self._metrics, self._budget = records, settings, metrics, budget
         self._turns = asyncio.Semaphore(settings.max_running_jobs)
-        self._awaited = 0
+        self._n_open = 0
         self._background: set[asyncio.Task[None]] = set()
 
-    @contextmanager
-    def place_in_queue(self) -> Iterator[None]:
-        """Hold this from before the table is read, so that a full queue refuses at once."""
-        settings = self._settings
-        if self._awaited + len(self._background) >= settings.max_running_jobs + settings.max_queued_jobs:
+    def require_room(self, table_bytes: int = 0) -> None:
+        settings, waiting_bytes = self._settings, self._budget.parked_bytes()
+        if self._n_open >= settings.max_running_jobs + settings.max_queued_jobs:
             raise BusyError(
                 f"The queue is at its limit max_queued_jobs, {settings.max_queued_jobs}. Try again shortly."
             )
-        self._awaited += 1
-        try:
-            yield
-        finally:
-            self._awaited -= 1
+        if waiting_bytes and waiting_bytes + table_bytes > _SHARE_FOR_QUEUE * self._budget.room:
+            raise BusyError(
+                "The tables in the queue fill their share of max_memory_bytes. Try again shortly."
+            )
 
-    async def run(self, work: Callable[[Run], T], progress: Callable[[float], None] = lambda _: None) -> T:
+    async def run(self, request: Claim, table_bytes: int, work: Callable[[Run], T]) -> T:
         """Do `work` on a thread when its turn comes. Cancelling this coroutine stops the work too."""
-        settings, state = self._settings, "failed"
-        run = partial(Run, limits=settings, progress=progress, scheduler=settings.dask_scheduler)
+        with self._place(request, table_bytes) as claim:
+            return await self._run(claim, work, lambda _: None)
+
+    async def start(self, request: Claim, table_bytes: int, work: Callable[[str, Run], Any]) -> Job:
+        """Leave `work` in the background. It must pass the job's id on to the registry."""
+        with ExitStack() as place:
+            claim = place.enter_context(self._place(request, table_bytes))
+            job = await in_thread(self.records.create)
+            task = asyncio.create_task(self._supervise(job, claim, partial(work, job.id)))
+            kept = place.pop_all()
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        task.add_done_callback(lambda _: kept.close())
+        return job
+
+    async def close(self) -> None:
+        for task in self._background:
+            task.cancel()
+        await asyncio.gather(*self._background, return_exceptions=True)
+
+    @contextmanager
+    def _place(self, request: Claim, table_bytes: int) -> Iterator[Claim]:
+        """A place is taken only once the table has arrived and been read."""
+        self.require_room(table_bytes)
+        claim = self._budget.hand_over(request, "training", table_bytes)
+        self._n_open += 1
         try:
-            async with self._turn():
+            yield claim
+        finally:
+            self._n_open -= 1
+            claim.release()
+
+    async def _run(self, claim: Claim, work: Callable[[Run], T], progress: Callable[[float], None]) -> T:
+        settings, state = self._settings, "failed"
+
+        def run() -> T:
+            with reserving(lambda size: claim.hold_in_thread("training", max(size, claim.size))):
+                return work(Run(limits=settings, progress=progress, scheduler=settings.dask_scheduler))
+
+        try:
+            async with self._turn(claim):
                 progress(0)
-                outcome = await in_thread(lambda: work(run()), threads=settings.threads)
+                outcome = await in_thread(run, threads=settings.threads)
             state = "succeeded"
             return outcome
         except (asyncio.CancelledError, CancelledError):
@@ -58,22 +94,9 @@ class Jobs:
         finally:
             self._metrics.ended_jobs.labels(state).inc()
 
-    async def start(self, work: Callable[[str, Run], Any]) -> Job:
-        """Leave `work` in the background. It must pass the job's id on to the registry."""
-        job = await in_thread(self.records.create)
-        task = asyncio.create_task(self._supervise(job, partial(work, job.id)))
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
-        return job
-
-    async def close(self) -> None:
-        for task in self._background:
-            task.cancel()
-        await asyncio.gather(*self._background, return_exceptions=True)
-
-    async def _supervise(self, job: Job, work: Callable[[Run], Any]) -> None:
+    async def _supervise(self, job: Job, claim: Claim, work: Callable[[Run], Any]) -> None:
         shares: list[float | None] = [None]  # None while the job waits
-        running = asyncio.create_task(self.run(work, shares.append))
+        running = asyncio.create_task(self._run(claim, work, shares.append))
         try:
             while not running.done() and await in_thread(self._is_wanted, job.id, shares[-1]):
                 await asyncio.wait([running], timeout=_POLL_SECONDS)
@@ -84,6 +107,7 @@ class Jobs:
             raise
         finally:
             running.cancel()
+            await asyncio.wait([running])
 
     def _is_wanted(self, job_id: str, share: float | None) -> bool:
         """Publish the job's progress, and see whether any worker was asked to cancel it."""
@@ -102,8 +126,8 @@ class Jobs:
             await asyncio.sleep(1)
 
     @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
-        with self._metrics.open_jobs.labels("queued").track_inprogress():
+    async def _turn(self, claim: Claim) -> AsyncIterator[None]:
+        with self._metrics.open_jobs.labels("queued").track_inprogress(), self._budget.parked(claim):
             await self._turns.acquire()
         try:
             with self._metrics.open_jobs.labels("running").track_inprogress():

@@ -1,6 +1,7 @@
 """Models into memory and out of it, with the memory for each step claimed first."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, suppress
 from io import BytesIO
 from typing import BinaryIO
 
@@ -8,7 +9,8 @@ import engine
 from app.errors import NotFoundError
 from app.services.budget import Claim
 from app.services.service import Service
-from app.services.threads import in_thread
+from app.services.threads import T, in_thread
+from app.store.artifacts import saving
 from app.store.catalogue import Version
 from app.store.registry import Stored
 from engine.errors import BodyTooLargeError
@@ -40,8 +42,25 @@ def largest_file(service: Service) -> int:
     return service.budget.room // _COPIES_TO_UNWRAP
 
 
+async def spool_upload(service: Service, chunks: AsyncIterator[bytes]) -> BinaryIO:
+    """An upload waits on the disk, and takes no memory until it has arrived."""
+    spool = await in_thread(service.registry.files.new_spool)
+    with saving(), ExitStack() as unless_whole:
+        unless_whole.enter_context(spool)
+        async for chunk in chunks:
+            await in_thread(spool.write, chunk)
+        await in_thread(spool.flush)
+        unless_whole.pop_all()
+    return spool
+
+
 async def restore(
-    service: Service, claim: Claim, name: str | None, spool: BinaryIO, unwrap: Callable[[bytes], bytes], size: int
+    service: Service,
+    claim: Claim,
+    name: str | None,
+    spool: BinaryIO,
+    unwrap: Callable[[bytes], bytes],
+    size: int,
 ) -> Stored:
     """Add the model in `spool`, whose file takes at most `size` bytes once `unwrap` has taken it out."""
 
@@ -57,12 +76,16 @@ async def restore(
     await claim.hold("model", _COPIES_TO_UNWRAP * size)
     content, needed = await service.turns.run(claim, read)
     if needed > claim.most("model"):
-        raise BodyTooLargeError(f"Loading this model takes about {needed:,} bytes, past the limit max_memory_bytes.")
+        raise BodyTooLargeError(
+            f"Loading this model takes about {needed:,} bytes, past the limit max_memory_bytes."
+        )
     await claim.hold("model", needed)
     return await service.turns.run(claim, add)
 
 
-async def _with_memory_to_load(service: Service, claim: Claim, version: Version, work: Callable[[Version], T]) -> T:
+async def _with_memory_to_load(
+    service: Service, claim: Claim, version: Version, work: Callable[[Version], T]
+) -> T:
     needed = await in_thread(service.registry.loading_bytes, version)
     # A stored model is never refused for an estimate: at worst it has the whole budget to itself.
     await claim.hold("model", min(needed, claim.most("model")))

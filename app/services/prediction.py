@@ -1,17 +1,18 @@
-"""The one path from a request's rows to its answer, which /predict and the inference protocol share."""
+"""The one path from encoded rows to an answer, which /predict and the inference protocol share."""
 
 from collections.abc import Callable
 from typing import Generic, NamedTuple
 
+from app.services.budget import Claim
 from app.services.service import Service
-from app.services.threads import T
+from app.services.threads import LONG, T
 from engine import Encoded, Model
 from engine.options import PredictOptions
 from engine.results import Answer
 
 # A hop to a thread and back costs about a tenth of this.
 _QUICK_MICROSECONDS = 1_000
-_MICROSECONDS_TO_WRITE_A_SHARE = 0.1
+_MICROSECONDS_TO_WRITE_A_NUMBER = 0.1
 # The first request of a kind may have to compile a kernel, which the event loop must not wait for.
 _answered_kinds: set[object] = set()
 
@@ -19,34 +20,31 @@ _answered_kinds: set[object] = set()
 class PredictionRequest(NamedTuple, Generic[T]):
     model: Model
     options: PredictOptions
-    encode: Callable[[], Encoded]
+    rows: Encoded
     write: Callable[[Answer], T]  # in the protocol's own form
 
+    def is_quick(self) -> bool:
+        """Whether the event loop should answer it itself."""
+        return self._kind() in _answered_kinds and self._effort() <= _QUICK_MICROSECONDS
 
-async def predict(service: Service, request: PredictionRequest[T], is_small: bool) -> T:
-    """The event loop encodes a small request itself, and answers it too if that is quick."""
-    if not is_small:
-        return await service.compute(lambda: _answer(service, request, request.encode()))
-    rows = request.encode()
-    if _kind(request) in _answered_kinds and _is_quick(request.model, request.options, len(rows.matrix)):
-        return _answer(service, request, rows)
-    return await service.compute(_answer, service, request, rows)
+    def answer(self, service: Service) -> T:
+        settings, rows = service.settings, self.rows
+        answer = self.model.answer(rows.matrix, self.options, limits=settings, threads=settings.threads)
+        answer.warnings = rows.warnings + answer.warnings
+        service.metrics.predicted_rows.inc(len(rows.matrix))
+        _answered_kinds.add(self._kind())
+        return self.write(answer)
 
+    async def answer_in_turn(self, service: Service, claim: Claim) -> T:
+        await claim.hold("answer", self.model.answer_bytes(len(self.rows.matrix), self.options))
+        may_compile = self.options.explain and self._kind() not in _answered_kinds
+        return await service.turns.run(
+            claim, self.answer, service, effort=LONG if may_compile else self._effort()
+        )
 
-def _answer(service: Service, request: PredictionRequest[T], rows: Encoded) -> T:
-    answer = request.model.answer(
-        rows.matrix, request.options, limits=service.settings, threads=service.settings.threads
-    )
-    answer.warnings = rows.warnings + answer.warnings
-    service.metrics.predicted_rows.inc(len(rows.matrix))
-    _answered_kinds.add(_kind(request))
-    return request.write(answer)
+    def _kind(self) -> object:
+        return type(self.model), self.options.explain, self.options.quantiles is None
 
-
-def _kind(request: PredictionRequest[T]) -> object:
-    return type(request.model), request.options.explain, request.options.quantiles is None
-
-
-def _is_quick(model: Model, options: PredictOptions, n_rows: int) -> bool:
-    writing = n_rows * len(model.classes or ()) * _MICROSECONDS_TO_WRITE_A_SHARE
-    return model.effort(n_rows, options) + writing <= _QUICK_MICROSECONDS
+    def _effort(self) -> float:
+        n_rows, width = len(self.rows.matrix), 1 + len(self.model.classes or self.options.quantiles or ())
+        return self.model.effort(n_rows, self.options) + n_rows * width * _MICROSECONDS_TO_WRITE_A_NUMBER

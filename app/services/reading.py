@@ -103,7 +103,9 @@ class Reading:
             if name in refusal and limit < most and self._costs:
                 affordable = limit + (self._claim.most("table") - self._table_bytes()) // self._rate(name)
                 # Once no more can be afforded, the claim is left to refuse the whole step.
-                setattr(self._limits, name, min(_STEP * limit, most, affordable if affordable > limit else most))
+                setattr(
+                    self._limits, name, min(_STEP * limit, most, affordable if affordable > limit else most)
+                )
                 return True
         return False
 
@@ -112,7 +114,9 @@ class Reading:
 
     def _table_bytes(self) -> int:
         objects = sum(cost.objects for cost in self._costs.values())
-        return objects + sum(self._rate(name) * int(getattr(self._limits, name)) for name in _Cost._fields[1:])
+        return objects + sum(
+            self._rate(name) * int(getattr(self._limits, name)) for name in _Cost._fields[1:]
+        )
 
 
 def _cost_of(content: bytes) -> _Cost:

@@ -4,51 +4,39 @@ import asyncio
 import gc
 import threading
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from io import BytesIO
 
 import engine
 from app.errors import UnavailableError
+from app.services.budget import Budget
 from app.services.job_queue import Jobs
-from app.services.threads import T, Ts, in_thread
+from app.services.threads import Turns, in_thread
 from app.settings import Settings
-from app.store.artifacts import ModelFiles
 from app.store.cache import ModelCache
-from app.store.catalogue import Catalogue
-from app.store.database import Database
-from app.store.job_records import JobRecords
+from app.store.folder import DataFolder
 from app.store.registry import Registry, Stored
-from app.store.workers import Workers
 from app.telemetry.logs import log_failure, logger
 from app.telemetry.metrics import Metrics
 from engine import Dataset, Run
+from engine.errors import LimitError
 from engine.options import TrainOptions
 
-_TIDY_SECONDS = 2
+_TIDY_SECONDS, _STOP_SECONDS = 2, 3
 
 
 class Service:
     def __init__(self, settings: Settings) -> None:
-        folder = settings.data_dir
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.settings = settings
         self.is_ready = False
-        self._workers = Workers(folder / "workers")
-        self._database = Database(folder / "catalogue.sqlite")
-        catalogue = Catalogue(self._database, folder / "revision", self._workers.own_id)
-        self.metrics = Metrics(catalogue.file_sizes)
+        self._folder = folder = DataFolder(settings.data_dir)
+        self.metrics = Metrics(folder.catalogue.file_sizes)
         cache = ModelCache(settings.max_registry_bytes, self.metrics.registry_bytes.set)
-        self.registry = Registry(catalogue, ModelFiles(folder / "models"), cache)
-        self.jobs = Jobs(settings, JobRecords(self._database, self._workers.own_id), self.metrics)
-        # Few, because a table takes many times its size while it is being read.
-        self._turns = asyncio.Semaphore(max(4, engine.all_cores()))
-
-    async def compute(self, work: Callable[[*Ts], T], *arguments: *Ts) -> T:
-        async with self._turns:
-            return await in_thread(work, *arguments, threads=self.settings.threads)
-
-    async def model(self, reference: str) -> Stored:
-        return self.registry.peek(reference) or await self.compute(self.registry.get, reference)
+        self.registry = Registry(folder.catalogue, folder.files, cache)
+        self.budget = Budget(settings, cache)
+        self.turns = Turns(settings.threads)
+        self.jobs = Jobs(settings, folder.jobs, self.metrics, self.budget)
 
     def train(
         self,
@@ -61,7 +49,13 @@ class Service:
     ) -> Stored:
         model = engine.fit(data, options, validation, run)
         run.cancel.check()
-        stored = self.registry.add(name, model, job_id)
+        content = engine.dump_model(model)
+        if (needed := engine.loading_bytes(BytesIO(content))) > self.budget.room:
+            raise LimitError(
+                f"The model could not be loaded again: that takes about {needed:,} bytes, "
+                "past the limit max_memory_bytes. Train fewer trees, or with a larger 'min_samples_leaf'."
+            )
+        stored = self.registry.add(name, model, content, job_id)
         self.metrics.trained_rows.inc(model.summary.n_rows)
         return stored
 
@@ -80,8 +74,15 @@ class Service:
         finally:
             tidying.cancel()
             await self.jobs.close()
-            self._database.close()
-            self._workers.leave()
+            await self._let_requests_end()
+            self._folder.close()
+
+    async def _let_requests_end(self) -> None:
+        """Those that the server has just cancelled still have to stop their work, and say so."""
+        deadline = time.monotonic() + _STOP_SECONDS
+        while self.budget.claimed and time.monotonic() < deadline:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.01)  # for their answers to be written
 
     def _warm_up(self) -> None:
         if not engine.is_compiled():
@@ -100,13 +101,14 @@ class Service:
         while True:
             await asyncio.sleep(_TIDY_SECONDS)
             await in_thread(self._tidy)
+            self.metrics.claimed_bytes.set(self.budget.claimed)
 
     def _tidy(self) -> None:
         """Catch up with other workers, and clean up after those that died."""
         try:
-            self.registry.tidy(self._workers.is_alive)
-            self.jobs.records.fail_abandoned(self._workers.is_alive)
-            for pid in self._workers.forget_dead():
+            self.registry.tidy(self._folder.workers.is_alive)
+            self.jobs.records.fail_abandoned(self._folder.workers.is_alive)
+            for pid in self._folder.workers.forget_dead():
                 self.metrics.forget_worker(pid)
         except Exception as error:  # such as a full disk: serve on, and try again next time
             log_failure("Tidying the data folder", error)

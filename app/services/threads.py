@@ -1,14 +1,19 @@
-"""The one way in which work leaves the event loop."""
+"""The one way in which work leaves the event loop, and the turns that it takes."""
 
 import asyncio
+import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TypeVar, TypeVarTuple
 
 import engine
+from app.services.budget import Claim
 
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
+LONG = math.inf  # the effort of work that has no estimate, and may take minutes
+_SMALL_MICROSECONDS, _LONG_MICROSECONDS = 20_000, 1_000_000
 # A thread is added only when all are busy. Callers bound their own number, by taking turns.
 _POOL = ThreadPoolExecutor(1024, "weald")
 
@@ -21,7 +26,30 @@ async def in_thread(work: Callable[[*Ts], T], *arguments: *Ts, threads: int | No
         with engine.limit_threads(threads), engine.cancellable(cancellation):
             return work(*arguments)
 
+    outcome = _POOL.submit(run)
     try:
-        return await asyncio.get_running_loop().run_in_executor(_POOL, run)
-    finally:
+        return await asyncio.wrap_future(outcome)
+    except asyncio.CancelledError:
         cancellation.set()
+        with suppress(Exception):  # the caller keeps its turn and its memory until the work has let go
+            await asyncio.wrap_future(outcome)
+        raise
+    finally:
+        del outcome  # or an error's traceback would hold this frame, and so itself, in a cycle
+
+
+class Turns:
+    """Small, large and long work each have a queue of their own, so that none waits behind a slower kind."""
+
+    def __init__(self, threads: int | None) -> None:
+        self._threads, at_once = threads, max(2, engine.all_cores())
+        self._small, self._large, self._long = (asyncio.Semaphore(at_once) for _ in range(3))
+
+    async def run(self, claim: Claim, work: Callable[[*Ts], T], *arguments: *Ts, effort: float = 0) -> T:
+        """`claim` must already hold the memory. `effort` is in microseconds, beyond what that implies."""
+        if effort <= _SMALL_MICROSECONDS and claim.is_small():
+            queue = self._small
+        else:
+            queue = self._large if effort <= _LONG_MICROSECONDS else self._long
+        async with queue:
+            return await in_thread(work, *arguments, threads=self._threads)

@@ -1,8 +1,11 @@
 """Each version's immutable file, and beside it the file of its sampled training rows."""
 
 import os
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from app.errors import StorageError
 from app.store.catalogue import Saved
@@ -19,19 +22,20 @@ class ModelFiles:
 
     def write(self, file: str, model: bytes, sample: bytes | None) -> Saved:
         """The bytes are on the disk when this returns."""
-        try:
+        with saving():
             _write_durably(self._model_path(file), model)
             if sample is not None:
                 _write_durably(self._sample_path(file), sample)
             _sync_folder(self._folder)
-        except OSError as error:
-            raise StorageError(
-                f"The model could not be saved ({error.strerror}). Make room in the data folder."
-            ) from error
         return Saved(file, len(model), sample is not None)
 
-    def read_model(self, saved: Saved) -> bytes:
-        return self._model_path(saved.file).read_bytes()
+    def open_model(self, saved: Saved) -> BinaryIO:
+        return self._model_path(saved.file).open("rb")
+
+    def new_spool(self) -> BinaryIO:
+        """For an upload. It has no name, so nothing of it outlives the process."""
+        with saving():
+            return tempfile.TemporaryFile(dir=self._folder)
 
     def read_sample(self, saved: Saved) -> bytes | None:
         return self._sample_path(saved.file).read_bytes() if saved.has_sample else None
@@ -53,6 +57,16 @@ class ModelFiles:
 
     def _sample_path(self, file: str) -> Path:
         return self._folder / f"{file}.sample"
+
+
+@contextmanager
+def saving() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise StorageError(
+            f"The model could not be saved ({error.strerror}). Make room in the data folder."
+        ) from error
 
 
 def _write_durably(path: Path, content: bytes) -> None:

@@ -1,6 +1,7 @@
-"""The models that are in memory, up to a budget."""
+"""The models that are in memory."""
 
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Container
 
@@ -8,35 +9,48 @@ from engine import Model
 
 
 class ModelCache:
-    """Drops the least recently used first. The newest always stays, even if it alone is past the budget."""
+    """Keeps the most recently used, up to a limit. Any other lives only while a request uses it."""
 
-    def __init__(self, budget: int, on_resize: Callable[[int], None]) -> None:
-        self._budget, self._on_resize = budget, on_resize
-        self._models: OrderedDict[str, Model] = OrderedDict()
+    def __init__(self, limit: int, on_resize: Callable[[int], None]) -> None:
+        self._limit, self._on_resize = limit, on_resize
+        self._kept: OrderedDict[str, Model] = OrderedDict()
+        self._alive = weakref.WeakValueDictionary[str, Model]()
+        self._sizes: dict[int, int] = {}
         self._lock = threading.Lock()
+
+    @property
+    def nbytes(self) -> int:
+        """Of every model that is alive, whether it is kept or not."""
+        return sum(self._sizes.values())
 
     def get(self, file: str) -> Model | None:
         with self._lock:
-            model = self._models.get(file)
-            if model is not None:
-                self._models.move_to_end(file)
+            model = self._kept.get(file)
+            if model is None:
+                return self._alive.get(file)
+            self._kept.move_to_end(file)
             return model
 
     def put(self, file: str, model: Model) -> None:
+        self._sizes[id(model)] = model.nbytes
+        weakref.finalize(model, self._sizes.pop, id(model))
         with self._lock:
-            self._models[file] = model
-            self._fit_budget()
+            self._alive[file] = model
+            if model.nbytes <= self._limit:
+                self._kept[file] = model
+        self.shrink(self._limit)
 
     def keep_only(self, find_files: Callable[[], Container[str]]) -> None:
         # Looked up under the lock, so that a model which is put meanwhile is not taken for a deleted one.
         with self._lock:
             files = find_files()
-            for file in [file for file in self._models if file not in files]:
-                del self._models[file]
-            self._fit_budget()
+            for file in [file for file in self._kept if file not in files]:
+                del self._kept[file]
+        self.shrink(self._limit)
 
-    def _fit_budget(self) -> None:
-        size = sum(model.nbytes for model in self._models.values())
-        while size > self._budget and len(self._models) > 1:
-            size -= self._models.popitem(last=False)[1].nbytes
-        self._on_resize(size)
+    def shrink(self, most: int) -> None:
+        with self._lock:
+            size = sum(model.nbytes for model in self._kept.values())
+            while size > most:
+                size -= self._kept.popitem(last=False)[1].nbytes
+            self._on_resize(size)

@@ -148,7 +148,8 @@ class Catalogue:
 
 def _map_number(path: Path) -> "memoryview[int]":
     with path.open("a+b") as file:
-        file.truncate(8)
+        file.write(bytes(max(0, 8 - file.tell())))  # a hole would fault when written on a full disk
+        file.flush()
         return memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
 
 

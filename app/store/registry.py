@@ -1,13 +1,15 @@
 """Models by name: in memory while they fit, and always in the data folder."""
 
+import os
 import secrets
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import engine
-from app.errors import DamagedModelError, NotFoundError, StorageError
+from app.errors import DamagedModelError, StorageError
 from app.store.artifacts import ModelFiles
 from app.store.cache import ModelCache
 from app.store.catalogue import Catalogue, Version
@@ -24,12 +26,13 @@ class Stored(NamedTuple):
 
 class Registry:
     def __init__(self, catalogue: Catalogue, files: ModelFiles, cache: ModelCache) -> None:
-        self.catalogue, self._files, self._cache = catalogue, files, cache
-        self._loading = threading.Lock()  # many requests for one cold model load it once
+        self.catalogue, self.files, self._cache = catalogue, files, cache
+        # By file. Many requests for one cold model load it once, and none waits for another model.
+        self._loading = weakref.WeakValueDictionary[str, threading.Lock]()
+        self._sound: dict[str, tuple[int, int]] = {}
 
-    def add(self, name: str | None, model: engine.Model, job_id: str | None = None) -> Stored:
-        """Once this returns, the version survives a crash."""
-        content = engine.dump_model(model)
+    def add(self, name: str | None, model: engine.Model, content: bytes, job_id: str | None = None) -> Stored:
+        """`content` is the model's file. Once this returns, the version survives a crash."""
         sample = None if model.sample is None else engine.dump_sample(model.sample)
         outline = model.summary.model_dump_json(
             include={**dict.fromkeys(_OUTLINE, True), "oob": _OUTLINE_OF_OOB}
@@ -37,7 +40,9 @@ class Registry:
         file = secrets.token_hex(16)
         self.catalogue.note_loose(file)
         try:
-            saved = self._files.write(file, content, sample)
+            saved = self.files.write(file, content, sample)
+            with self.files.open_model(saved) as written:
+                self._sound[file] = _stamp(written)
             version = self.catalogue.add(name or f"model-{file[:8]}", saved, outline, job_id)
         except Exception:
             self._discard([file])
@@ -52,30 +57,43 @@ class Registry:
         model = self._cache.get(version.saved.file)
         return None if model is None else Stored(version, model)
 
-    def get(self, reference: str) -> Stored:
-        while (stored := self.peek(reference)) is None:
-            version = self.catalogue.resolve(reference)
-            # If the version is deleted under us, the reference may by now stand for another.
-            with suppress(NotFoundError):
-                return Stored(version, self._load(version))
-        return stored
+    def load(self, version: Version) -> engine.Model:
+        with self._loading.setdefault(version.saved.file, threading.Lock()):
+            model = self._cache.get(version.saved.file)
+            if model is None:
+                model = self.check(version)
+                self._cache.put(version.saved.file, model)
+            return model
+
+    def check(self, version: Version) -> engine.Model:
+        """Read the file in full, and note that it is sound."""
+        with self._reading(version), self.files.open_model(version.saved) as file:
+            stamp, model = _stamp(file), engine.load_model(file.read())
+        self._sound[version.saved.file] = stamp
+        return model
+
+    def is_checked(self, version: Version) -> bool:
+        with self.open_file(version) as file:
+            return self._sound.get(version.saved.file) == _stamp(file)
+
+    def open_file(self, version: Version) -> BinaryIO:
+        with self._reading(version):
+            return self.files.open_model(version.saved)
+
+    def loading_bytes(self, version: Version) -> int:
+        with self.open_file(version) as file:
+            return engine.loading_bytes(file)
 
     def sample(self, stored: Stored) -> engine.Sample | None:
         with self._reading(stored.version):
-            content = self._files.read_sample(stored.version.saved)
+            content = self.files.read_sample(stored.version.saved)
             return None if content is None else engine.load_sample(content, stored.model)
-
-    def file(self, version: Version) -> bytes:
-        with self._reading(version):
-            content = self._files.read_model(version.saved)
-            engine.load_model(content)  # a damaged file must not pass for a backup
-            return content
 
     def delete(self, reference: str, every_version: bool) -> None:
         try:
             files = self.catalogue.remove(reference, every_version=every_version)
         except StorageError:
-            self._files.release_reserve()
+            self.files.release_reserve()
             files = self.catalogue.remove(reference, every_version=every_version)
         self._discard(files)
         self._cache.keep_only(self.catalogue.file_sizes)
@@ -85,15 +103,7 @@ class Registry:
         self._cache.keep_only(self.catalogue.file_sizes)
         if abandoned := self.catalogue.abandoned_files(is_alive):
             self._discard(abandoned)
-        self._files.hold_reserve()
-
-    def _load(self, version: Version) -> engine.Model:
-        with self._loading, self._reading(version):
-            model = self._cache.get(version.saved.file)
-            if model is None:
-                model = engine.load_model(self._files.read_model(version.saved))
-                self._cache.put(version.saved.file, model)
-            return model
+        self.files.hold_reserve()
 
     @contextmanager
     def _reading(self, version: Version) -> Iterator[None]:
@@ -109,6 +119,12 @@ class Registry:
 
     def _discard(self, files: list[str]) -> None:
         for file in files:
-            self._files.delete(file)
+            self.files.delete(file)
+            self._sound.pop(file, None)
         with suppress(StorageError):  # the note then stays, and is dropped after this worker ends
             self.catalogue.forget_loose(files)
+
+
+def _stamp(file: BinaryIO) -> tuple[int, int]:
+    status = os.fstat(file.fileno())
+    return status.st_size, status.st_mtime_ns

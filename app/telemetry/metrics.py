@@ -27,6 +27,7 @@ class Metrics(Collector):
         gauge = partial(Gauge, multiprocess_mode="livesum", registry=own)
         self.open_jobs = gauge("weald_open_jobs", "Jobs that have not ended.", ["state"])
         self.registry_bytes = gauge("weald_registry_bytes", "Memory that loaded models take.")
+        self.claimed_bytes = gauge("weald_claimed_bytes", "Memory that requests and jobs have claimed.")
         for state in ("queued", "running"):
             self.open_jobs.labels(state)
         for state in ("succeeded", "failed", "cancelled"):

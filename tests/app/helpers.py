@@ -1,6 +1,7 @@
 """Small requests that the service's tests share."""
 
 import numpy as np
+import polars as pl
 from prometheus_client.parser import text_string_to_metric_families
 
 ASYNC = {"Prefer": "respond-async"}
@@ -44,3 +45,15 @@ def metric(http, name, **labels):
     families = text_string_to_metric_families(http.get("/metrics").text)
     samples = [sample for family in families for sample in family.samples if sample.name == name]
     return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+
+def post_head(path, length, *headers):
+    """The start of a request, for a test that sends it over a socket of its own."""
+    lines = [f"POST {path} HTTP/1.1", "Host: localhost", f"Content-Length: {length}", *headers]
+    return "\r\n".join([*lines, "", ""]).encode()
+
+
+def numbers_csv(n_rows, n_columns=4, seed=0):
+    """Random numbers under the names x0, x1 and so on."""
+    table = np.random.default_rng(seed).random((n_rows, n_columns)).round(4)
+    return pl.DataFrame(table, [f"x{index}" for index in range(n_columns)]).write_csv().encode()

@@ -1,6 +1,10 @@
 """A request's tensors as a model's rows, and the model's answer as tensors."""
 
 import json
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,12 +15,14 @@ from app.api.v2.tensors import read_tensors, to_binary
 from app.errors import RequestError
 from app.http.body import decompressed, read_document
 from app.http.request import RawRequest
-from app.http.responses import JsonReply, encode_json
+from app.http.responses import JsonReply, stretches_of
+from app.http.streaming import Blocks, json_pieces, streamed
 from app.store.registry import Stored
 from engine import Encoded, Encoder, Schema
 from engine.results import Answer
 
 _JSON_LENGTH = "inference-header-content-length"
+_BYTES_PER_NUMBER, _BYTES_PER_OBJECT = 24, 150
 _FEW_CELLS = 2_000  # up to here, categories are looked up faster by row than by column
 
 
@@ -24,8 +30,19 @@ def read_inference(raw: RawRequest, body: bytes) -> tuple[InferenceRequest, memo
     """The request, and the bytes of its binary tensors."""
     body = decompressed(raw, body)
     length = _json_length(raw.header(_JSON_LENGTH.encode()), len(body))
-    request = read_document(InferenceRequest, body[:length], raw.service.settings)
+    request = read_document(raw, body[:length], InferenceRequest)
     return request, memoryview(body)[length:]
+
+
+def tensor_bytes(request: InferenceRequest, n_binary_bytes: int) -> int:
+    """The memory that encoding takes: little for one matrix of numbers, and else an object for each cell."""
+    [first, *others] = request.inputs
+    sizes = [
+        len(tensor.data) if tensor.data else min(math.prod(tensor.shape), n_binary_bytes)
+        for tensor in request.inputs
+    ]
+    is_matrix = not others and first.datatype != "BYTES" and first.shape[1:] > [1]
+    return n_binary_bytes + sum(sizes) * (_BYTES_PER_NUMBER if is_matrix else _BYTES_PER_OBJECT)
 
 
 def encode_inputs(encoder: Encoder, request: InferenceRequest, binary: memoryview) -> Encoded:
@@ -43,19 +60,26 @@ def encode_inputs(encoder: Encoder, request: InferenceRequest, binary: memoryvie
 
 
 def inference_response(stored: Stored, request: InferenceRequest, answer: Answer) -> Response:
-    outputs, blobs = [], []
+    outputs, binaries, stretches = [], [], stretches_of(answer)
     for name, is_binary in _wanted_outputs(request):
-        output = _output(stored.model.schema, name, answer)
+        output, take = _output(stored.model.schema, name, answer)
         if is_binary:
-            blobs.append(to_binary(output.pop("data"), output["datatype"]))
-            output["parameters"] = {"binary_data_size": len(blobs[-1])}
+            # Made twice, since its size comes first and it is not to be held whole.
+            binaries.append(partial(_binary_pieces, take, output["datatype"], stretches))
+            output["parameters"] = {"binary_data_size": sum(map(len, binaries[-1]()))}
+        else:
+            output["data"] = take(stretches[0]) if len(stretches) == 1 else Blocks(take, stretches)
         outputs.append(output)
     content = _envelope(stored, request, answer) | {"outputs": outputs}
-    if not blobs:
-        return JsonReply(content)
-    header = encode_json(content)
-    headers = {_JSON_LENGTH: str(len(header))}
-    return Response(b"".join([header, *blobs]), headers=headers, media_type="application/octet-stream")
+    if not binaries:
+        return (
+            JsonReply(content) if len(stretches) == 1 else streamed(json_pieces(content), "application/json")
+        )
+    headers = {_JSON_LENGTH: str(sum(map(len, json_pieces(content))))}
+    pieces = chain(json_pieces(content), *(binary() for binary in binaries))
+    if len(stretches) == 1:
+        return Response(b"".join(pieces), headers=headers, media_type="application/octet-stream")
+    return streamed(pieces, "application/octet-stream", headers)
 
 
 def describe(stored: Stored, versions: list[int]) -> ModelMetadata:
@@ -112,20 +136,28 @@ def _wanted_outputs(request: InferenceRequest) -> list[tuple[OutputName, bool]]:
     return wanted or [("predict", by_default)]
 
 
-def _output(schema: Schema, name: OutputName, answer: Answer) -> dict[str, Any]:
+def _output(
+    schema: Schema, name: OutputName, answer: Answer
+) -> tuple[dict[str, Any], Callable[[slice], Any]]:
+    """The tensor without its data, and a function that gives the data of some rows."""
+    labels, shares = answer.predictions, answer.probabilities
     if name == "predict":
-        datatype, labels = _label_datatype(schema), answer.predictions
-        if datatype == "BYTES":
-            labels = [label if isinstance(label, str) else json.dumps(label) for label in labels]
-        return {"name": name, "datatype": datatype, "shape": [len(labels), 1], "data": labels}
-    if answer.probabilities is None:
+        datatype = _label_datatype(schema)
+        take = partial(_as_text, labels) if datatype == "BYTES" else labels.__getitem__
+        return {"name": name, "datatype": datatype, "shape": [len(labels), 1]}, take
+    if shares is None:
         raise RequestError("A regression model has no output 'predict_proba'. Ask for 'predict'.")
-    return {
-        "name": name,
-        "datatype": "FP64",
-        "shape": answer.probabilities.shape,
-        "data": answer.probabilities.ravel(),
-    }
+    return {"name": name, "datatype": "FP64", "shape": shares.shape}, lambda rows: shares[rows].ravel()
+
+
+def _as_text(labels: list[Any], rows: slice) -> list[str]:
+    return [label if isinstance(label, str) else json.dumps(label) for label in labels[rows]]
+
+
+def _binary_pieces(
+    take: Callable[[slice], Any], datatype: Datatype, stretches: list[slice]
+) -> Iterator[bytes]:
+    return (to_binary(take(rows), datatype) for rows in stretches)
 
 
 def _label_datatype(schema: Schema) -> Datatype:

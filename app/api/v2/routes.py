@@ -11,7 +11,8 @@ from app import __version__
 from app.api import examples
 from app.api.dependencies import CurrentRequest, Reference
 from app.api.openapi import FILE, json_body
-from app.api.v2.messages import describe, encode_inputs, inference_response, read_inference
+from app.api.replies import answered, encoded
+from app.api.v2.messages import describe, encode_inputs, inference_response, read_inference, tensor_bytes
 from app.api.v2.schemas import (
     InferenceRequest,
     InferenceResponse,
@@ -21,9 +22,8 @@ from app.api.v2.schemas import (
     Ready,
     ServerMetadata,
 )
-from app.http.body import is_small_json, open_body
+from app.http.body import open_body
 from app.http.request import RawRequest
-from app.services import prediction
 from app.services.prediction import PredictionRequest
 from app.services.threads import in_thread
 from app.store.registry import Stored
@@ -105,10 +105,12 @@ async def infer(raw: CurrentRequest) -> Response:
     body = await raw.body()
     stored = await _named_model(raw)
     request, binary = await open_body(read_inference, raw, body)
-    encode = partial(encode_inputs, stored.model.encoder, request, binary)
-    asked = PredictionRequest(stored.model, _OPTIONS, encode, partial(inference_response, stored, request))
-    return await prediction.predict(raw.service, asked, is_small_json(raw, body))
+    if raw.reading:
+        await raw.claim.hold("tensors", tensor_bytes(request, len(binary)))
+    rows = await encoded(raw, encode_inputs, stored.model.encoder, request, binary)
+    write = partial(inference_response, stored, request)
+    return await answered(raw, PredictionRequest(stored.model, _OPTIONS, rows, write))
 
 
 async def _named_model(raw: RawRequest) -> Stored:
-    return await raw.service.model("@".join(raw.scope["path_params"].values()))
+    return await raw.model("@".join(raw.scope["path_params"].values()))

@@ -83,14 +83,15 @@ def test_no_request_fails_while_versions_are_promoted_and_the_old_ones_deleted(m
     assert ask(reader, "m@live").json()["model"] == "m@24"
 
 
-def test_models_past_the_memory_budget_are_reloaded_on_demand(make_client):
-    client = make_client(max_registry_bytes=1)
+def test_models_past_the_registrys_limit_are_reloaded_on_demand(client, make_client):
     train_constant(client, "a", "x")
     one_model = metric(client, "weald_registry_bytes")
     train_constant(client, "b", "y")
+    roomy, cramped = make_client(max_registry_bytes=int(1.5 * one_model)), make_client(max_registry_bytes=1)
 
-    assert [ask(client, name).json()["predictions"] for name in "aba"] == [["x"], ["y"], ["x"]]
-    assert 0 < metric(client, "weald_registry_bytes") < 2 * one_model
+    for worker, kept in (roomy, one_model), (cramped, 0):
+        assert [ask(worker, name).json()["predictions"] for name in "aba"] == [["x"], ["y"], ["x"]]
+        assert metric(worker, "weald_registry_bytes") == kept
 
 
 def test_a_downloaded_file_uploads_as_the_same_model_without_its_sample(client, penguins):
