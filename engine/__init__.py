@@ -20,11 +20,11 @@ from engine.models.bagged_loess import BaggedLoess
 from engine.models.forest import Forest
 from engine.models.metrics import score
 from engine.models.model import Model
-from engine.models.sample import Sample
 from engine.models.voting import vote
 from engine.parallel import all_cores, limit_threads
 from engine.readers import Upload, decompress, parse_json, read_body, write_csv
 from engine.run import Run
+from engine.trees.sample import Sample
 from engine.warming import compile_all, is_compiled, warm_up
 
 __all__ = [

@@ -30,6 +30,16 @@ class ClassMetrics(Result):
     n_rows: Size
 
 
+class Cutoff(Result):
+    cutoff: float
+    precision: float | None = Field(
+        description="Of the flagged rows, those that are positive. Null if none is flagged."
+    )
+    recall: float = Field(description="Of the positive rows, those that are flagged.")
+    flagged: float = Field(description="The share of all rows whose probability is at least the cutoff.")
+    lift: float | None = Field(description="Precision over the positive rows' share.")
+
+
 class Metrics(Result):
     n_rows: Size = Field(description="Rows that were scored.")
     baseline: float | None = Field(default=None, description="A constant guess's accuracy or RMSE.")
@@ -37,7 +47,11 @@ class Metrics(Result):
     per_class: list[ClassMetrics] | None = optional("In the order of `classes`.")
     confusion_matrix: list[list[Size]] | None = optional("Rows are true classes, columns predicted ones.")
     log_loss: float | None = optional("With probabilities clipped at 1e-15.")
+    brier_score: float | None = optional("The squared error of the probabilities, summed over the classes.")
     auc: float | None = optional("For more than two classes, the mean of each against the rest.")
+    positive: Label | None = optional("Of two classes, the one that the next two speak of.")
+    average_precision: float | None = optional("The area under the curve of precision against recall.")
+    cutoffs: list[Cutoff] | None = optional("What each `cutoff` in /predict would give.")
     rmse: float | None = optional("Root mean squared error.")
     mae: float | None = optional("Mean absolute error.")
     r2: float | None = optional("The share of the variance that is explained.")
@@ -45,7 +59,18 @@ class Metrics(Result):
 
 class OutOfBag(Metrics):
     coverage: float = Field(description="The share of rows that at least one tree left out.")
-    error_by_trees: list[Loss | None] | None = optional("Error rate or RMSE of the first 1, 2, ... trees.")
+    error_by_trees: list[Loss | None] | None = optional(
+        "RMSE, or their own votes' error rate, for the first 1, 2, ... trees."
+    )
+
+
+class Forward(Metrics):
+    column: str = Field(description="The one that orders the rows.")
+    clearly_worse: bool = Field(description="Than the out-of-bag scores, which then flatter the model.")
+
+
+class Evaluation(Metrics):
+    warnings: list[str]
 
 
 class PruningStep(Result):
@@ -69,7 +94,7 @@ class Trial(Result):
     max_features: Size
     min_samples_leaf: Size
     n_trees: Size
-    error: Loss = Field(description="Out-of-bag error rate or RMSE.")
+    error: Loss = Field(description="Error rate or RMSE out of bag, or with `time` on the latest rows.")
     projected_loss: float = Field(description="The Brier score or mean squared error to expect of all trees.")
 
 
@@ -99,6 +124,9 @@ class Summary(Result):
     options: dict[str, Any] = Field(description="Those that apply, with defaults filled in.")
     n_nodes: Size | None = optional("In all trees.")
     oob: OutOfBag | None = None
+    forward: Forward | None = Field(
+        default=None, description="Of a model that learnt from the earlier rows, on the latest fifth."
+    )
     importance: dict[str, float] = Field(description="Shares of the fall in impurity, largest first.")
     pruning: PruningReport | None = optional("Only for a pruned model.")
     tuning: Tuning | None = optional("Only with `tune`.")
@@ -161,7 +189,7 @@ class TreeView(Result):
 
 
 class PermutationImportance(Result):
-    mean: float = Field(description="The rise in a tree's out-of-bag error rate or mean squared error.")
+    mean: float = Field(description="The rise in the out-of-bag Brier score or mean squared error.")
     standard_error: Loss
 
 
@@ -183,12 +211,16 @@ class Dependence(Result):
 class Score(Result):
     algorithm: str
     accuracy: float | None = optional("The mean over the folds.")
+    auc: float | None = optional("The mean over the folds. For classes, this is the score to judge by.")
     rmse: float | None = optional("The mean over the folds.")
-    std: float
+    std: float = Field(description="Of the accuracy or the RMSE, over the folds.")
 
 
 class Comparison(Result):
     task: Task
     folds: Size
+    held_out: Literal["rows", "groups", "later rows", "later rows of other groups"] = Field(
+        description="What each fold was scored on."
+    )
     results: list[Score]
     warnings: list[str]

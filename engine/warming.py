@@ -24,14 +24,14 @@ def is_compiled() -> bool:
 
 
 def _train(**options: Any) -> tuple[Model, Any]:
-    rows = np.arange(24.0).reshape(-1, 1) // 6
+    rows = np.arange(60.0).reshape(-1, 1) // 15
     return train(rows, rows[:, 0] % 2, threads=1, **options), rows
 
 
 def warm_up() -> None:
     """What training a forest, storing it and predicting need."""
     remove_unused_folders(CACHE_FOLDER)
-    model, rows = _train(n_trees=2)
+    model, rows = _train(n_trees=10)
     load_model(dump_model(model)).predict(rows)
     row_order = order_by_first_tree(cast(Forest, model).predictor, rows, 1)
     row_order.put_back(rows, slice(None), row_order.pick(rows, slice(None)))
@@ -48,5 +48,7 @@ def compile_all() -> None:
         model, rows = _train(algorithm="cart", task=task, pruning=pruning)
         model.answer(rows, PredictOptions(explain=True))
         view_tree(model, 0)
+    model, rows = _train(n_trees=10)
+    model.answer(rows, PredictOptions(explain=True))
     _train(algorithm="bagged_loess", n_curves=1)
     vote(Ballots(ballots=[["a"]]))

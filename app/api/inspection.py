@@ -16,7 +16,7 @@ from app.http.request import RawRequest
 from app.http.responses import VARY
 from engine.limits import Limits
 from engine.options import PredictOptions
-from engine.results import Dependence, Importance, Metrics, TreeView
+from engine.results import Dependence, Evaluation, Importance, TreeView
 
 router = APIRouter(tags=["Understand"])
 _TREE_FORMATS = {"json": "application/json", "text": "text/plain", "svg": "image/svg+xml"}
@@ -31,7 +31,7 @@ _TEXT = {"schema": {"type": "string"}}
 
 
 @router.post("/models/{model}/evaluate", openapi_extra=table_body(EvaluateFields, examples.EVALUATE, {}))
-async def evaluate(stored: StoredModel, raw: CurrentRequest) -> Metrics:
+async def evaluate(stored: StoredModel, raw: CurrentRequest) -> Evaluation:
     """Score the model on rows whose labels are known."""
     model, settings = stored.model, raw.service.settings
     data = await read_in_turn(_read_labelled, raw, await raw.body(), model)

@@ -21,11 +21,11 @@ from engine.formats.packing import Arrays, pack_forest, pack_loess, require, tak
 from engine.limits import Limits, check_limit
 from engine.models.forest import Forest
 from engine.models.model import Model
-from engine.models.sample import Sample
 from engine.options import TrainOptions
 from engine.results import Summary
+from engine.trees.sample import Sample
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # which adds arrays to format 1, and changes none
 _LENGTH_BYTES = 8  # safetensors starts with its header's length
 _NARROW_TYPES = (np.uint8, np.uint16, np.int32, np.float32)
 
@@ -126,9 +126,9 @@ def _load(kind: str, content: bytes) -> tuple[Arrays, dict[str, str]]:
         header = _Header.model_validate_json(metadata["weald"])
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, AttributeError):
         raise ModelFileError(f"This is not a Weald {kind} file, or not the whole of one.") from None
-    if header.version != FORMAT_VERSION:
+    if not 1 <= header.version <= FORMAT_VERSION:
         found = f"The file has format version {header.version}"
-        raise ModelFileError(f"{found}, and this release of Weald reads {FORMAT_VERSION}.")
+        raise ModelFileError(f"{found}, and this release of Weald reads up to {FORMAT_VERSION}.")
     require(header.kind == kind and header.crc32 == _checksum(arrays, header.texts), "checksum")
     return arrays, header.texts
 
@@ -143,7 +143,8 @@ def _check_summary(summary: Summary, schema: Schema) -> None:
     require([(column.name, column.type) for column in summary.columns] == columns, "columns")
     require(summary.importance.keys() == set(schema.names), "importance")
     classes = target.classes or []
-    for metrics in summary.oob, summary.pruning and summary.pruning.validation:
+    require(summary.options.get("positive") in [None, *classes * (len(classes) == 2)], "positive class")
+    for metrics in summary.oob, summary.forward, summary.pruning and summary.pruning.validation:
         if metrics and metrics.n_rows:
             require([own.label for own in metrics.per_class or ()] == classes, "scores")
             require(list(map(len, metrics.confusion_matrix or ())) == [len(classes)] * len(classes), "scores")

@@ -9,13 +9,17 @@ from engine.arrays import Floats
 from engine.data import Schema
 from engine.errors import ModelFileError
 from engine.kernels import assembly
+from engine.kernels.predict.smoothing import N_FACTORS, N_GROUPS, Smoothing
+from engine.kernels.predict.votes import FLOOR, HIGH, LOW, PRIORS, SLOPE
 from engine.kernels.tree import LEAF, NODE, Trees
 from engine.models.bagged_loess import BaggedLoess, Samples
+from engine.models.calibration import GREATEST_SLOPE, LEAST_FLOOR
 from engine.models.forest import Forest, TrainingStats
 from engine.models.quantiles import LEVELS, ResidualQuantiles
 from engine.options import TrainOptions
 from engine.results import Summary
 from engine.trees.predictor import build_predictor
+from engine.trees.smoothing import GREATEST_FACTOR, MOST_CLASSES_SMOOTHED, smooth
 
 Arrays = dict[str, NDArray[Any]]
 _DISTRIBUTIONS = "mixtures"  # the leaf distributions' name in a file
@@ -44,7 +48,7 @@ def _take_within(arrays: Arrays, name: str, low: float, high: float, shape: tupl
 
 
 def pack_forest(model: Forest) -> Arrays:
-    trees, (records, residuals, class_counts) = model.trees, model.stats
+    trees, (records, residuals, class_counts, smoothing) = model.trees, model.stats
     n_leaves = len(trees.leaf_weights)
     n_splits = len(trees.nodes) - n_leaves
     packed = assembly.Packed(
@@ -62,6 +66,8 @@ def pack_forest(model: Forest) -> Arrays:
         _DISTRIBUTIONS: trees.distributions,
         **({} if records is None else {"records": records}),
         **({} if residuals is None else residuals._asdict()),
+        **({} if smoothing is None else smoothing._asdict()),
+        **({"link": model.predictor.link} if len(model.predictor.link) else {}),
         "class_counts": class_counts,
     }
 
@@ -74,11 +80,40 @@ def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
     if "records" in arrays:
         records = _take_within(arrays, "records", 0, 1e300, (trees.n_trees, 2))
         require(not n_classes or (records[:, 0] <= records[:, 1]).all(), "records")
-    residuals = _unpack_residuals(arrays) if "misses" in arrays else None
+    residuals = _unpack_residuals(arrays, len(schema.features)) if "misses" in arrays else None
     class_counts = _take_within(arrays, "class_counts", 0, _GREATEST_WEIGHT, (n_classes,))
     require(not n_classes or class_counts.any(), "class_counts")
-    predictor = build_predictor(trees, len(schema.features))
-    return Forest(schema, summary, trees, predictor, TrainingStats(records, residuals, class_counts))
+    predictor, smoothing = build_predictor(trees, len(schema.features), n_classes), None
+    if "factors" in arrays:
+        smoothing = _unpack_smoothing(arrays, len(schema.features), n_classes)
+        predictor = smooth(trees, predictor, smoothing)
+    if "link" in arrays:
+        predictor = predictor._replace(link=_unpack_link(arrays, n_classes))
+    stats = TrainingStats(records, residuals, class_counts, smoothing)
+    return Forest(schema, summary, trees, predictor, stats)
+
+
+def _unpack_smoothing(arrays: Arrays, n_features: int, n_classes: int) -> Smoothing:
+    require(n_classes != 1 and n_classes <= MOST_CLASSES_SMOOTHED and "link" in arrays, "factors")
+    low, high = (0, 1.001) if n_classes else (-1e101, 1e101)
+    groups = take(arrays, "groups", np.int64, (n_features,))
+    require(((groups >= 0) & (groups < N_GROUPS)).all(), "groups")
+    return Smoothing(
+        _take_within(arrays, "means", low - 0.001, high, (n_classes if n_classes > 2 else 1,)),
+        _take_within(arrays, "units", _LEAST_WEIGHT, _GREATEST_WEIGHT, (1,)),
+        groups,
+        _take_within(arrays, "factors", -GREATEST_FACTOR, GREATEST_FACTOR, (N_FACTORS,)),
+    )
+
+
+def _unpack_link(arrays: Arrays, n_classes: int) -> Floats:
+    if not n_classes:
+        link = _take_within(arrays, "link", -_GREATEST_NUMBER, _GREATEST_NUMBER, (2,))
+        require(link[LOW] <= link[HIGH], "link")
+        return link
+    link = _take_within(arrays, "link", 1e-20, 1e20, (PRIORS + n_classes,))
+    require(link[SLOPE] <= GREATEST_SLOPE and LEAST_FLOOR <= link[FLOOR] <= 1, "link")
+    return link
 
 
 def _unpack_trees(arrays: Arrays, n_features: int) -> Trees:
@@ -99,15 +134,19 @@ def _unpack_trees(arrays: Arrays, n_features: int) -> Trees:
     return Trees(nodes, roots, leaf_weights, sets, take(arrays, _DISTRIBUTIONS, np.float64))
 
 
-def _unpack_residuals(arrays: Arrays) -> ResidualQuantiles:
+def _unpack_residuals(arrays: Arrays, n_features: int) -> ResidualQuantiles:
     edges = _take_within(arrays, "edges", 0, _GREATEST_NUMBER, (None,))
     require(len(edges) < len(LEVELS), "edges")
     misses = _take_within(
         arrays, "misses", -_GREATEST_NUMBER, _GREATEST_NUMBER, (len(edges) + 1, len(LEVELS))
     )
-    return ResidualQuantiles(
-        edges, misses, _take_within(arrays, "bounds", -_GREATEST_NUMBER, _GREATEST_NUMBER, (3,))
+    bounds = _take_within(arrays, "bounds", -_GREATEST_NUMBER, _GREATEST_NUMBER, (3,))
+    horizon = take(arrays, "horizon", np.float64) if "horizon" in arrays else np.empty(0)
+    is_sound = (
+        len(horizon) == 3 and 0 <= horizon[0] < n_features and horizon[2] > 0 and np.isfinite(horizon).all()
     )
+    require(is_sound or not len(horizon), "horizon")
+    return ResidualQuantiles(edges, misses, bounds, horizon)
 
 
 def pack_loess(model: BaggedLoess) -> Arrays:

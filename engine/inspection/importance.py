@@ -7,8 +7,8 @@ import numpy as np
 from engine.arrays import Floats
 from engine.models.forest import Forest
 from engine.models.model import Model
-from engine.models.sample import NO_SAMPLE, Sample
 from engine.results import Importance, PermutationImportance
+from engine.trees.sample import NO_SAMPLE, Sample
 
 _NO_OUT_OF_BAG = "Permutation importance needs trees with out-of-bag rows, and this model has none."
 _SHUFFLED_CELLS = 100_000  # a smaller sample is shuffled several times
@@ -22,14 +22,13 @@ def importance(model: Model, sample: Sample | None, columns: Container[str] | No
         warning = NO_SAMPLE if sample is None else _NO_OUT_OF_BAG
         return Importance(impurity=impurity, permutation=None, warnings=[warning])
 
-    def tree_losses(matrix: Floats) -> Floats:
-        """For each row, the mean loss of the trees that left it out."""
-        rows = model.score_sample(sample, matrix).rows
-        losses: Floats = rows["tree_losses"] / rows["n_votes"]
+    def row_losses(matrix: Floats) -> Floats:
+        """The Brier score sees a rare class's ranking change, where the error rate would not."""
+        losses: Floats = model.score_sample(sample, matrix).rows["squared_error"]
         return losses
 
     matrix, found = sample.matrix.copy(), {}
-    usual, spans = tree_losses(matrix), model.schema.spans
+    usual, spans = row_losses(matrix), model.schema.spans
     n_shuffles = min(_MOST_SHUFFLES, max(1, _SHUFFLED_CELLS // matrix.size))
     for name, span in zip(model.schema.names, spans, strict=True):
         if columns is not None and name not in columns:
@@ -37,7 +36,7 @@ def importance(model: Model, sample: Sample | None, columns: Container[str] | No
         rises, random = np.zeros(len(usual)), np.random.default_rng(span.start)
         for _ in range(n_shuffles):
             matrix[:, span] = sample.matrix[random.permutation(len(matrix)), span]
-            rises += (tree_losses(matrix) - usual) / n_shuffles
+            rises += (row_losses(matrix) - usual) / n_shuffles
         matrix[:, span] = sample.matrix[:, span]
         # Over rows, not trees: trees share the rows, so their agreement says little about new ones.
         scale = np.abs(rises).max() or 1.0

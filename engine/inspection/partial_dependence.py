@@ -7,9 +7,9 @@ from engine.data import Column, Feature
 from engine.data.tables.names import describe_absence
 from engine.errors import OptionError
 from engine.models.model import Model
-from engine.models.sample import NO_SAMPLE, Sample
 from engine.options import Label
 from engine.results import Dependence
+from engine.trees.sample import NO_SAMPLE, Sample
 
 _MOST_VALUES, _ROWS_PER_VALUE = 25, 500
 

@@ -1,12 +1,13 @@
-"""Bootstrap samples for rows that do not each stand for one case."""
+"""Bootstrap samples for rows that belong together, or that each stand for several cases."""
 
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
-from engine.arrays import Floats, Int32s
+from engine.arrays import Floats, Indexes, Int32s
 from engine.data import Dataset
+from engine.errors import OptionError
 from engine.learners.weights import row_weights
 
 _MOST_ROWS_NEVER_LEFT_OUT, _GREATEST_MEAN_FREQUENCY = 500, 3
@@ -14,6 +15,11 @@ _MOST_ROWS_NEVER_LEFT_OUT, _GREATEST_MEAN_FREQUENCY = 500, 3
 
 def choose_bootstrap(data: Dataset, rows: Int32s, n_draws: int, seed: int) -> Callable[[int], Floats] | None:
     """For a tree's index, how often each of `rows` counts. None if they are to be drawn plainly."""
+    if n_draws and data.groups is not None:
+        groups = np.unique(data.groups.values[rows], return_inverse=True)[1]
+        if not groups.any():
+            raise OptionError(f"All rows have one {data.groups.column!r:.80}, so no group can be held out.")
+        return partial(draw_groups, groups, n_draws / len(rows), seed)
     if not n_draws or data.weights is None or not _are_frequencies(weights := row_weights(data)[rows]):
         return None
     return partial(_draw_cases, weights, n_draws / len(rows), seed)
@@ -23,6 +29,12 @@ def _are_frequencies(weights: Floats) -> bool:
     # A heavy row is in every sample, which would leave a survey with no row to be scored on.
     leave_rows_out = len(weights) <= _MOST_ROWS_NEVER_LEFT_OUT or weights.mean() <= _GREATEST_MEAN_FREQUENCY
     return leave_rows_out and weights.max() > 1 and bool((weights % 1 == 0).all())
+
+
+def draw_groups(groups: Indexes, share: float, seed: int, index: int) -> Floats:
+    n_groups = int(groups.max()) + 1
+    drawn = np.random.default_rng([seed, index]).integers(n_groups, size=max(1, round(share * n_groups)))
+    return np.bincount(drawn, minlength=n_groups)[groups].astype(np.float64)
 
 
 def _draw_cases(frequencies: Floats, share: float, seed: int, index: int) -> Floats:

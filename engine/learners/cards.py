@@ -1,5 +1,6 @@
 """Write a model's summary."""
 
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ def summarise(
         classes=schema.target.classes,
         n_rows=len(data.targets),
         columns=[_describe(column) for column in schema.columns],
-        options=options.model_dump() | {"task": schema.target.task},
+        options=options.model_dump() | {"task": schema.target.task, "time": data.times and data.times.column},
         oob=oob,
         importance=dict(sorted(zip(schema.names, shares, strict=True), key=lambda pair: -pair[1])),
         warnings=data.warnings + _judge(oob),
@@ -43,12 +44,25 @@ def _describe(column: Column) -> ColumnSummary:
 
 
 def _judge(oob: OutOfBag | None) -> list[str]:
+    """Smoothing has seen the out-of-bag rows, so a lead that chance could give does not count."""
     if oob is None or oob.baseline is None:
-        return []
-    if oob.accuracy is not None and oob.accuracy <= oob.baseline < 1:
-        found = f"accuracy is {oob.accuracy:.3g}, and always guessing the commonest class scores"
-    elif oob.rmse is not None and oob.rmse >= oob.baseline > 0:
-        found = f"RMSE is {oob.rmse:.3g}, and always guessing the mean scores"
+        return ["Every sample drew every row, so the model has no out-of-bag score."] if oob else []
+    counts = np.array([own.n_rows for own in oob.per_class or () if own.n_rows])
+    if oob.auc is not None:
+        by_chance = ((oob.n_rows + 1) / (12 * counts.prod(dtype=float))) ** 0.5
+        is_no_better = oob.auc <= 0.5 + min(3 * by_chance, 0.12)
+        found = f"AUC is {oob.auc:.3g}, and any constant scores 0.5"
+    elif oob.log_loss is not None and len(counts) > 1:
+        entropy = -float(np.average(np.log(counts / oob.n_rows), weights=counts))
+        recall = fmean([own.recall for own in oob.per_class or () if own.recall is not None])
+        is_no_better = (
+            oob.log_loss >= entropy - min((len(counts) + 8) / oob.n_rows, 0.05)
+            and recall <= 1 / len(counts) + 0.05
+        )
+        found = (
+            f"log loss is {oob.log_loss:.3g}, and always guessing the classes' shares scores {entropy:.3g}"
+        )
     else:
-        return []
-    return [f"The model does not beat a constant guess: its out-of-bag {found} {oob.baseline:.3g}."]
+        is_no_better = oob.r2 is not None and oob.baseline > 0 and oob.r2 <= min(10 / oob.n_rows, 0.05)
+        found = f"RMSE is {oob.rmse or 0:.3g}, and always guessing the mean scores {oob.baseline:.3g}"
+    return [f"The model does not beat a constant guess: its out-of-bag {found}."] if is_no_better else []

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from engine.data import Dataset
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.predict.smoothing import Smoothing
 from engine.learners.bootstrap import choose_bootstrap
+from engine.learners.calibrating import calibrate, can_calibrate
 from engine.learners.pruner import Pruner
 from engine.run import Run
 from engine.trees.grower import Batch, Grower
@@ -21,6 +23,7 @@ class Fitted(NamedTuple):
     plan: Plan
     grown: Grown
     predictor: Predictor
+    smoothing: Smoothing | None
     scores: Scores | None  # None without a bootstrap
 
 
@@ -35,13 +38,20 @@ def grow_forest(
 
     grower = Grower(data.matrix, table, plan, choose_bootstrap(data, table.rows, plan.n_draws, plan.seed))
     with closing(grow_batches(grower, n_trees, run.stage(0, growth_share))) as batches:
-        check = partial(check_memory, data.matrix.shape, run)
+        check = partial(check_memory, data.matrix.shape, table.n_classes, run)
         return join_batches(chain.from_iterable(map(prune, batches)), n_trees, len(table.features), check)
 
 
-def score_forest(data: Dataset, table: Ranked, plan: Plan, grown: Grown, run: Run) -> Fitted:
-    predictor = build_predictor(grown.trees, len(table.features), run.n_threads)
+def score_forest(
+    data: Dataset, table: Ranked, plan: Plan, grown: Grown, calibrates: bool, run: Run
+) -> Fitted:
+    predictor, smoothing = (
+        build_predictor(grown.trees, len(table.features), table.n_classes, run.n_threads),
+        None,
+    )
     if not plan.n_draws:
-        return Fitted(plan, grown, predictor, None)
+        return Fitted(plan, grown, predictor, None, None)
+    if calibrates and can_calibrate(table, grown.left_out):
+        predictor, smoothing = calibrate(data.matrix, table, grown, predictor, plan.seed, run)
     scores = score_out_of_bag(predictor, grown.left_out, data.matrix, table.targets, table.n_classes, run)
-    return Fitted(plan, grown, predictor, scores)
+    return Fitted(plan, grown, predictor, smoothing, scores)

@@ -1,35 +1,34 @@
 """Fit a random forest, or a single tree as a forest of one."""
 
-import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats
-from engine.data import Dataset, Target
+from engine.data import Dataset
 from engine.kernels.grow.workspace import Ranked
 from engine.learners.cards import summarise
 from engine.learners.fitting import Fitted, grow_forest, score_forest
 from engine.learners.planning import expect_leaves, plan_growth
 from engine.learners.pruner import Pruner, check_pruning
+from engine.learners.reporting import count_classes, report_scores, residuals_of
 from engine.learners.tuning import tune
 from engine.learners.weights import class_weights, row_weights
 from engine.limits import check_limit
+from engine.models.classes import choose_positive
 from engine.models.forest import Forest, TrainingStats
-from engine.models.metrics import score
-from engine.models.quantiles import fit_quantiles
-from engine.models.sample import take_sample
 from engine.options import CartOptions, ForestOptions, TreeOptions
-from engine.results import OutOfBag, Tuning
+from engine.results import Tuning
 from engine.run import Run
 from engine.trees.growing import check_memory
 from engine.trees.ranking import rank_table
-from engine.trees.scoring import Scores
+from engine.trees.sample import take_sample
 
 _NOT_INDEPENDENT = (
     "Each tree was pruned on its own out-of-bag rows, so they can no longer score the forest fairly. "
     "Evaluate it on other rows, or set 'validation_fraction'."
+)
+_NOT_CALIBRATED = (
+    "There are too few out-of-bag rows to calibrate on, so the answer is the plain average vote."
 )
 
 
@@ -48,13 +47,7 @@ def _fit_trees(
     data: Dataset, options: ForestOptions, asked: TreeOptions, validation: Dataset | None, run: Run
 ) -> Forest:
     """`asked` are the caller's own options, for the card."""
-    n_trees = options.n_trees
-    check_pruning(data, options, validation)
-    check_limit(run.limits, "max_trees", n_trees, "trees")
-    (n_rows, n_features), is_regression = data.matrix.shape, data.schema.target.classes is None
-    n_leaves = expect_leaves(plan_growth(options, n_rows, n_features, is_regression), n_rows, is_regression)
-    check_memory(data.matrix.shape, run, n_trees * n_leaves)
-
+    _check_request(data, options, validation, run)
     weights, n_classes = (
         row_weights(data, class_weights(data, options)),
         len(data.schema.target.classes or ()),
@@ -64,66 +57,65 @@ def _fit_trees(
         None if options.pruning == "none" else Pruner(data, table, options, validation, asked is not options)
     )
     table = table if pruner is None else pruner.table
-    plan = plan_growth(options, len(table.rows), n_features, is_regression)
-    tuning, run = None, run.stage(0.03, 0.99)
+    plan = plan_growth(options, len(table.rows), len(table.features), not n_classes)
+    fitted, tuning, run = None, None, run.stage(0.03, 0.99)
     if options.tune:
-        fitted, tuning = tune(data, table, plan, options, run if pruner is None else run.stage(0, 0.7))
-        plan, run = fitted.plan, run.stage(0.7, 1)
-    if pruner is not None or not options.tune:
-        grown = grow_forest(data, table, plan, n_trees, run, pruner)
-        table = table._replace(
-            cells=np.empty(0, np.uint8)
-        )  # scoring needs no ranks, and can use their memory
-        fitted = score_forest(data, table, plan, grown, run)
-    model = _assemble(data, table, asked, fitted, pruner, tuning)
+        share = 1 if pruner is None and data.times is None else 0.7
+        plan, fitted, tuning = tune(data, table, plan, options, run.stage(0, share))
+        run = run.stage(share, 1)
+    is_spent = pruner is not None and pruner.uses_out_of_bag
+    if fitted is None or pruner is not None:
+        grown = grow_forest(data, table, plan, options.n_trees, run, pruner)
+        table = table._replace(cells=np.empty(0, np.uint8))  # scoring can use the ranks' memory
+        fitted = score_forest(data, table, plan, grown, options.calibrate is not False and not is_spent, run)
+    notes = [_NOT_INDEPENDENT] * is_spent + [_NOT_CALIBRATED] * bool(
+        options.calibrate and not len(fitted.predictor.link)
+    )
+    model = _assemble(replace(data, warnings=data.warnings + notes), table, asked, fitted, is_spent, tuning)
     if pruner is not None:
         pruner.add_report(model, run.limits)
     return model
 
 
+def _check_request(data: Dataset, options: ForestOptions, validation: Dataset | None, run: Run) -> None:
+    """Refuse what is hopeless before any work is spent on it."""
+    (n_rows, n_features), classes = data.matrix.shape, data.schema.target.classes
+    check_pruning(data, options, validation)
+    choose_positive(classes, options.positive, np.zeros(2))
+    check_limit(run.limits, "max_trees", options.n_trees, "trees")
+    n_leaves = expect_leaves(plan_growth(options, n_rows, n_features, not classes), n_rows, not classes)
+    check_memory(data.matrix.shape, len(classes or ()), run, options.n_trees * n_leaves)
+
+
 def _assemble(
-    data: Dataset,
-    table: Ranked,
-    options: TreeOptions,
-    fitted: Fitted,
-    pruner: Pruner | None,
-    tuning: Tuning | None,
+    data: Dataset, table: Ranked, options: TreeOptions, fitted: Fitted, is_spent: bool, tuning: Tuning | None
 ) -> Forest:
-    (plan, grown, predictor, scores), target = fitted, data.schema.target
-    records = None if scores is None else scores.records
-    if pruner is not None and pruner.uses_out_of_bag:
-        scores, data = None, replace(data, warnings=[*data.warnings, _NOT_INDEPENDENT])
-    oob = None if scores is None else _report_scores(scores, target, table.targets)
-    residuals = (
-        None
-        if scores is None or target.classes
-        else fit_quantiles(scores.rows, table.targets[scores.covered])
-    )
-    class_counts: Any = (
-        np.bincount(table.targets.astype(int), minlength=table.n_classes) if target.classes else []
-    )
+    """Out-of-bag rows are *spent* if they have pruned the trees."""
+    (plan, grown, predictor, smoothing, scores), target = fitted, data.schema.target
+    class_counts = count_classes(data)
+    positive = choose_positive(target.classes, options.positive, class_counts)
+    records, oob, residuals = None if scores is None else scores.records, None, None
+    if scores is not None and not is_spent:
+        oob, residuals = report_scores(scores, target, table.targets, positive), residuals_of(scores, table)
 
     summary = summarise(data, options, grown.gains, oob, n_nodes=len(grown.trees.nodes), tuning=tuning)
-    summary.options |= {
+    used = {
         "max_features": plan.max_features,
         "min_samples_leaf": plan.min_samples_leaf,
+        "min_samples_split": plan.min_samples_split,
         "criterion": options.criterion or ("gini" if target.classes else "squared_error"),
+        "calibrate": bool(len(predictor.link)),
+        "positive": None if positive is None or target.classes is None else target.classes[positive],
     }
+    summary.options |= {name: value for name, value in used.items() if name in summary.options}
     model = Forest(
         data.schema,
         summary,
         grown.trees,
         predictor,
-        TrainingStats(records, residuals, np.array(class_counts, float)),
+        TrainingStats(records, residuals, class_counts, smoothing),
     )
-    model.sample = take_sample(data, table.rows, None if scores is None else grown.left_out, options.seed)
+    model.sample = take_sample(
+        data.matrix, table.targets, table.rows, grown.left_out if oob else None, options.seed
+    )
     return model
-
-
-def _report_scores(scores: Scores, target: Target, targets: Floats) -> OutOfBag:
-    errors = scores.loss_by_trees if target.classes else np.sqrt(scores.loss_by_trees)
-    return OutOfBag(
-        **dict(score(target, targets[scores.covered], scores.rows["prediction"])),
-        coverage=float(scores.covered.mean()),
-        error_by_trees=[None if math.isnan(error) else error for error in errors.tolist()],
-    )

@@ -8,17 +8,18 @@ from engine.arrays import Flags, Floats, Indexes
 from engine.data import Dataset
 from engine.errors import DataError, OptionError
 from engine.kernels.loess import evaluate_curve
+from engine.learners.bootstrap import draw_groups
 from engine.learners.cards import summarise
 from engine.learners.planning import count_draws
 from engine.learners.weights import row_weights
 from engine.limits import check_limit
 from engine.models.bagged_loess import BaggedLoess, Samples, curve_of
 from engine.models.metrics import score
-from engine.models.sample import take_sample
 from engine.options import LoessOptions
 from engine.parallel import map_in_order
 from engine.results import OutOfBag
 from engine.run import Run
+from engine.trees.sample import take_sample
 
 # A fit costs as much as its neighbours, so beyond this many distinct x close ones are pooled.
 _MOST_PLACES = 2**14
@@ -37,13 +38,15 @@ def fit_loess(data: Dataset, options: LoessOptions, validation: Dataset | None, 
     xs, places = _pool(data.matrix[:, 0].astype(np.float64))
     check_limit(run.limits, "max_training_bytes", n_curves * len(xs) * 64, "bytes of memory")
     n_draws = count_draws(options, n_rows)
+    groups = (
+        np.arange(n_rows) if data.groups is None else np.unique(data.groups.values, return_inverse=True)[1]
+    )
     grid = xs if len(xs) <= _MOST_SCORED_POINTS else _grid(xs, _MOST_SCORED_POINTS)
     samples = Samples(xs, *np.zeros((3, n_curves, len(xs))))
 
     def fit_curve(index: int) -> tuple[Floats, Flags]:
         run.cancel.check()
-        drawn = np.random.default_rng([options.seed, index]).integers(n_rows, size=n_draws)
-        draws = np.bincount(drawn, minlength=n_rows) if n_draws else np.ones(n_rows)
+        draws = draw_groups(groups, n_draws / n_rows, options.seed, index) if n_draws else np.ones(n_rows)
         counts, sums, moments = (
             np.bincount(places, draws * factor, len(xs)).astype(np.float64)
             for factor in (1, weights, weights * (targets - targets[0]))
@@ -66,7 +69,9 @@ def fit_loess(data: Dataset, options: LoessOptions, validation: Dataset | None, 
     summary = summarise(data, options, np.ones(len(data.schema.features)), oob)
     summary.options["n_curves"] = n_curves
     model = BaggedLoess(data.schema, summary, samples, options.span, options.degree)
-    model.sample = take_sample(data, np.arange(n_rows, dtype=np.int32), None, options.seed)
+    model.sample = take_sample(
+        data.matrix, data.targets, np.arange(n_rows, dtype=np.int32), None, options.seed
+    )
     return model
 
 

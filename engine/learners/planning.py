@@ -6,7 +6,8 @@ from engine.errors import OptionError
 from engine.kernels.grow.workspace import Plan
 from engine.options import BaggingOptions, ForestOptions
 
-_NO_DEPTH_LIMIT = 2**31 - 1
+_MOST_TRUSTED_CATEGORIES, _ENOUGH_FEATURES = 16, 6
+_NO_LIMIT = 2**31 - 1
 
 
 def plan_growth(options: ForestOptions, n_rows: int, n_features: int, is_regression: bool) -> Plan:
@@ -14,8 +15,12 @@ def plan_growth(options: ForestOptions, n_rows: int, n_features: int, is_regress
         seed=options.seed,
         n_draws=count_draws(options, n_rows),
         max_features=_count_features(options, n_features, is_regression),
-        max_depth=options.max_depth or _NO_DEPTH_LIMIT,
+        max_depth=options.max_depth or _NO_LIMIT,
         min_samples_leaf=options.min_samples_leaf,
+        min_samples_split=max(2 * options.min_samples_leaf, _least_split(options, n_rows, is_regression)),
+        most_trusted_categories=_MOST_TRUSTED_CATEGORIES if options.discount_categories else _NO_LIMIT,
+        # A lucky split is soon averaged away in a forest. Pruning would take it for a real one.
+        chance_margin=3.0 if options.n_trees == 1 else 0.0,
         entropy=options.criterion == "entropy",
         # A tree on its own has no others to make up for a near miss, and buckets do not score entropy.
         exact=options.n_trees == 1 or options.criterion == "entropy",
@@ -40,13 +45,26 @@ def _count_features(options: ForestOptions, n_features: int, is_regression: bool
         return asked
     if isinstance(asked, float):
         return max(1, int(asked * n_features + 1e-9))
-    rules = {"sqrt": math.isqrt(n_features), "log2": int(math.log2(n_features)), "third": n_features // 3}
-    default = "third" if is_regression else "sqrt"
-    return max(1, rules.get(asked or default, n_features))
+    if asked is not None:
+        return max(
+            1, {"sqrt": math.isqrt(n_features), "log2": int(math.log2(n_features)), "all": n_features}[asked]
+        )
+    # In a narrow table, too few columns would often leave a node nothing useful to split by.
+    if is_regression:
+        return max(n_features // 3, min(math.ceil(2 * n_features / 3), _ENOUGH_FEATURES))
+    return max(math.isqrt(n_features), min(n_features, 2))
+
+
+def _least_split(options: ForestOptions, n_rows: int, is_regression: bool) -> int:
+    """Smoothing leaves a regression's smallest nodes little say, and they are most of its size."""
+    is_smoothed = is_regression and options.bootstrap and options.calibrate is not False
+    if options.min_samples_split or not is_smoothed or "min_samples_leaf" in options.model_fields_set:
+        return options.min_samples_split or 2
+    return round(math.cbrt(n_rows) / 4)
 
 
 def expect_leaves(plan: Plan, n_rows: int, is_regression: bool) -> int:
     """A low guess at one tree's leaves, to refuse a hopeless run before it starts."""
     n_distinct = n_rows * -math.expm1(-plan.n_draws / n_rows) if plan.n_draws else n_rows
-    rows_per_leaf = max(1.5 * plan.min_samples_leaf, 1 if is_regression else 20)
+    rows_per_leaf = max(0.75 * plan.min_samples_split, 1 if is_regression else 20)
     return int(min(n_distinct / rows_per_leaf, 2 ** min(plan.max_depth, 40))) + 1

@@ -8,13 +8,13 @@ from engine.data import Dataset
 from engine.errors import OptionError
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.tree import Trees
-from engine.learners.folds import deal_folds, hold_out
+from engine.learners.folds import Split, deal_folds, hold_out
 from engine.learners.weights import class_weights, row_weights
 from engine.limits import Limits
 from engine.models.forest import Forest
 from engine.options import ForestOptions, TreeOptions
 from engine.parallel import map_in_order
-from engine.results import PruningReport, PruningStep
+from engine.results import Metrics, PruningReport, PruningStep
 from engine.run import Run
 from engine.trees import pruning
 from engine.trees.cutting import Subtrees
@@ -64,11 +64,8 @@ class Pruner:
         return _REP_SHARE if self._needs_rows and not (self._options.bootstrap or cross_validates) else None
 
     def _hold_out(self, share: float) -> None:
-        rows = self.table.rows
-        if len(rows) < 2:
-            raise OptionError("A pruning set cannot be held out of a single row.")
-        chosen = hold_out(self.table.targets[rows], share, self._options.seed)
-        self.held_out, self.table = self._rows(rows[chosen]), self.table._replace(rows=rows[~chosen])
+        training, test = hold_out(self._data, self.table.rows, share, self._options.seed)
+        self.held_out, self.table = self._rows(test), self.table._replace(rows=training)
 
     @property
     def uses_out_of_bag(self) -> bool:
@@ -101,7 +98,7 @@ class Pruner:
         if report.leaves == model.trees.n_trees < report.leaves_before:
             model.summary.warnings.append(_PRUNED_AWAY)
         if (rows := self.held_out) is not None:
-            report.validation = model.evaluate(Dataset(model.schema, *rows, []), limits)
+            report.validation = Metrics(**dict(model.evaluate(Dataset(model.schema, *rows, []), limits)))
 
     def _choose(self, tree: Subtrees, rows: PruningSet | None, plan: Plan, run: Run) -> Splits:
         if self._options.pruning == "pep":
@@ -114,8 +111,10 @@ class Pruner:
         sequence, alpha = Sequence(tree), self._options.ccp_alpha
         errors = standard_error = None
         if rows is not None or alpha is None:
-            losses = self._cross_validate(sequence, plan, run) if rows is None else sequence.losses_on(rows)
-            weight = float(tree.outline.weights[0] if rows is None else rows.weights.sum())
+            if rows is None:
+                losses, weight = self._cross_validate(sequence, plan, run)
+            else:
+                losses, weight = sequence.losses_on(rows), rows.weights.sum()
             step, spread = pruning.one_standard_error(losses, weight)
             errors, standard_error = losses[0] / weight, spread / weight
             alpha = float(sequence.alphas[step]) if alpha is None else alpha
@@ -124,25 +123,23 @@ class Pruner:
             self.report.path = self._path(sequence, errors)
         return sequence.splits_at(alpha)
 
-    def _cross_validate(self, sequence: Sequence, plan: Plan, run: Run) -> Floats:
+    def _cross_validate(self, sequence: Sequence, plan: Plan, run: Run) -> tuple[Floats, float]:
+        """The losses, and the weight of the rows that they are summed over."""
         rows = self.table.rows
-        if len(sequence.alphas) == 1:
-            return sequence.losses_on(self._rows(rows))  # there is nothing to choose
-        n_folds = min(_N_FOLDS, len(rows))
-        folds = deal_folds(self.table.targets[rows], n_folds, plan.seed)
+        if len(sequence.alphas) == 1:  # there is nothing to choose
+            return sequence.losses_on(self._rows(rows)), self.table.weights[rows].sum()
+        splits = deal_folds(self._data, rows, min(_N_FOLDS, len(rows)), plan.seed)
 
-        def score_fold(fold: int) -> Floats:
-            grown = Grower(self._data.matrix, self.table._replace(rows=rows[folds != fold]), plan).grow(
-                range(1), run.cancel
-            )
-            own = Sequence(self._subtrees(grown.trees))
-            return own.losses_on(self._rows(rows[folds == fold]))[:, own.step_at(sequence.typical_alphas)]
+        def score_fold(split: Split) -> Floats:
+            grower = Grower(self._data.matrix, self.table._replace(rows=split.training), plan)
+            own = Sequence(self._subtrees(grower.grow(range(1), run.cancel).trees))
+            return own.losses_on(self._rows(split.test))[:, own.step_at(sequence.typical_alphas)]
 
         losses = np.zeros((2, len(sequence.alphas)))
-        for fold, fold_losses in enumerate(map_in_order(score_fold, range(n_folds), run.n_threads), 1):
+        for fold, fold_losses in enumerate(map_in_order(score_fold, splits, run.n_threads), 1):
             losses += fold_losses
-            run.report(fold / n_folds)
-        return losses
+            run.report(fold / len(splits))
+        return losses, sum(self.table.weights[split.test].sum() for split in splits)
 
     def _path(self, sequence: Sequence, errors: Floats | None) -> list[PruningStep]:
         training = self._rows(self.table.rows)

@@ -8,10 +8,16 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from engine.data import Dataset, Encoder, ReadOptions, Table, prepare
+from engine.data.row_keys import RowKey
 from engine.errors import DataError, OptionError
+from engine.learners.folds import with_usable_times
 from engine.learners.forest import fit_cart, fit_forest
+from engine.learners.forward import Rehearsal, add_forward, rehearse
+from engine.learners.leaks import find_giveaways, find_groups, group_duplicates
 from engine.learners.loess import fit_loess
+from engine.learners.reporting import count_classes
 from engine.limits import Limits
+from engine.models.classes import choose_positive
 from engine.models.model import Model
 from engine.options import CartOptions, ForestOptions, LearnerOptions, LoessOptions, TrainOptions
 from engine.parallel import limit_threads
@@ -22,6 +28,7 @@ LEARNERS: dict[type[LearnerOptions], Callable[[Dataset, Any, Dataset | None, Run
     CartOptions: fit_cart,
     LoessOptions: fit_loess,
 }
+_REHEARSAL_SHARE = 0.44  # of the work, as it takes four fifths of the rows
 _LEAST_SPREAD = 1e-100  # below it, squared errors round to 0
 
 
@@ -61,12 +68,47 @@ def train(
 def fit(
     data: Dataset, options: TrainOptions, validation: Dataset | None = None, run: Run | None = None
 ) -> Model:
-    """Train on a prepared table."""
-    run, own = run or Run(), options.for_learner()
-    if 0 < np.ptp(data.targets) < _LEAST_SPREAD:
-        raise DataError(f"The targets differ by less than {_LEAST_SPREAD:g}. Rescale them.")
+    """Train on a prepared table, and check that its scores are true."""
+    run = run or Run()
     notes = [f"In the pruning set: {text}" for text in (validation.warnings if validation else ())]
     with limit_threads(run.threads):
-        model = LEARNERS[type(own)](replace(data, warnings=data.warnings + notes), own, validation, run)
+        data, rehearsal = for_scoring(replace(data, warnings=data.warnings + notes), options.time), None
+        if data.times is not None:
+            # First, so that its model is gone before the real one needs the memory.
+            rehearsal = _rehearse(data, data.times, options, validation, run.stage(0, _REHEARSAL_SHARE))
+            run = run.stage(_REHEARSAL_SHARE, 1)
+        model = learn(data, options, validation, run)
+    if rehearsal is not None:
+        add_forward(model, rehearsal)
+    model.summary.warnings += find_giveaways(model, data) + find_groups(data)
     run.report(1.0)
     return model
+
+
+def for_scoring(data: Dataset, named_time: str | None) -> Dataset:
+    """With the groups and times that held-out rows must honour."""
+    usable = group_duplicates(with_usable_times(data))
+    if named_time and usable.times is None:
+        note = f"There are too few rows, or too few values of {named_time!r:.80}, to hold the latest out."
+        return replace(usable, warnings=[*usable.warnings, note])
+    return usable
+
+
+def learn(data: Dataset, options: TrainOptions, validation: Dataset | None, run: Run) -> Model:
+    if 0 < np.ptp(data.targets) < _LEAST_SPREAD:
+        raise DataError(f"The targets differ by less than {_LEAST_SPREAD:g}. Rescale them.")
+    own = options.for_learner()
+    return LEARNERS[type(own)](data, own, validation, run)
+
+
+def _rehearse(
+    data: Dataset, times: RowKey, options: TrainOptions, validation: Dataset | None, run: Run
+) -> Rehearsal | None:
+    positive = choose_positive(data.schema.target.classes, options.positive, count_classes(data))
+    try:
+        return rehearse(data, times, positive, lambda earlier: learn(earlier, options, validation, run))
+    except (DataError, OptionError) as error:
+        data.warnings.append(
+            f"There are no `forward` scores, as the earlier rows alone could not be learnt: {error}"
+        )
+        return None

@@ -4,8 +4,8 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.data import Dataset
-from engine.data.parse.categories import written
 from engine.errors import OptionError
+from engine.models.classes import find_class
 from engine.options import TreeOptions
 
 # Gains multiply three weights and two targets, which must stay within float64.
@@ -34,16 +34,13 @@ def _within_range(weights: Floats) -> Floats:
 
 def class_weights(data: Dataset, options: TreeOptions) -> Floats | None:
     """One for each class, or None if they all count once."""
-    names = [written(label) for label in data.schema.target.classes or ()]
+    classes = data.schema.target.classes or []
     if options.class_weight is None:
         return None
     if options.class_weight == "balanced":
-        totals = np.bincount(data.targets.astype(int), row_weights(data), len(names))
+        totals = np.bincount(data.targets.astype(int), row_weights(data), len(classes))
         return np.where(totals > 0, totals[totals > 0].mean() / np.maximum(totals, 1e-300), 0)
-    weights = np.ones(len(names))
+    weights = np.ones(len(classes))
     for name, weight in options.class_weight.items():
-        known = name if name in names else name.lower().removesuffix(".0")  # Python writes True and 1.0
-        if known not in names:
-            raise OptionError(f"'class_weight' names {name!r:.40}, but the classes are {names!r:.200}.")
-        weights[names.index(known)] = weight
+        weights[find_class(classes, name, "class_weight")] = weight
     return weights

@@ -1,7 +1,7 @@
 """A trained forest. A single CART tree is a forest of one."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,21 +10,25 @@ from numpy.typing import NDArray
 from engine.arrays import Floats, Singles, for_kernels
 from engine.data import Schema
 from engine.errors import OptionError
-from engine.kernels.predict.aggregate import LEADERS, N_MOMENTS, NUMBERS, SHARES, VARIANCE, aggregate_votes
+from engine.kernels.predict.aggregate import aggregate_votes
 from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.predict.smoothing import Smoothing
+from engine.kernels.predict.votes import LEADERS, N_MOMENTS, SCORES, VARIANCE
 from engine.kernels.tree import Trees
 from engine.limits import Limits, check_limit
 from engine.models import voting
+from engine.models.calibration import apply_link, mean_gradients
+from engine.models.classes import choose_positive, find_class
 from engine.models.model import Model
 from engine.models.quantiles import ResidualQuantiles, quantiles
-from engine.models.sample import Sample
 from engine.options import PredictOptions
 from engine.parallel import map_blocks
 from engine.results import Answer, ShapValues, Summary
 from engine.run import Run
-from engine.trees.explaining import shap_values
+from engine.trees.explaining import mean_votes, shap_values
 from engine.trees.ordering import choose_row_order
-from engine.trees.predictor import NOT_ROUNDED, round_cells
+from engine.trees.predictor import NO_LINK, NOT_ROUNDED, round_cells
+from engine.trees.sample import Sample
 from engine.trees.scoring import Scores, score_out_of_bag
 
 # From a matrix and its rounded copy, fills its totals and outcomes.
@@ -39,6 +43,7 @@ class TrainingStats(NamedTuple):
     records: Floats | None  # for each tree, its out-of-bag loss and rows
     residuals: ResidualQuantiles | None
     class_counts: Floats  # empty in a regression
+    smoothing: Smoothing | None
 
 
 class Forest(Model):
@@ -50,20 +55,8 @@ class Forest(Model):
         self._n_totals = len(self.classes) if self.classes else N_MOMENTS
         self._outcome = np.dtype(np.int64 if self.classes else np.float64)
         self._rows_worth_threads = _TRAVERSALS_WORTH_THREADS // trees.n_trees
-        self._averaging = self._counter(SHARES if self.classes else NUMBERS, np.ones(trees.n_trees))
-
-    def _counter(self, vote: int, tree_weights: Floats) -> Counter:
-        nodes, compact_nodes, roots, sets, distributions = self.predictor
-        return partial(
-            aggregate_votes,
-            nodes.view(np.int64),
-            compact_nodes,
-            roots,
-            sets,
-            distributions,
-            vote,
-            tree_weights,
-        )
+        self._averaging = _counter(predictor, np.ones(trees.n_trees))
+        self.positive = choose_positive(self.classes, summary.options.get("positive"), stats.class_counts)
 
     def _average(
         self, matrix: Floats, threads: int | None, counter: Counter | None = None
@@ -94,10 +87,14 @@ class Forest(Model):
         if options.explain:
             steps = len(matrix) * len(self.trees.nodes)
             check_limit(limits, "max_explain_steps", steps, "steps to explain (rows times nodes)")
-        counter = (
-            None if options.voting == "average" else self._counter(LEADERS, self._voter_weights(options))
-        )
+        counter = None
+        if options.voting != "average":
+            counter = _counter(
+                self.predictor._replace(vote=LEADERS, link=NO_LINK), self._voter_weights(options)
+            )
         outcomes, totals = self._average(matrix, threads, counter)
+        if options.cutoff is not None and self.positive is not None:
+            outcomes = np.where(totals[:, self.positive] >= options.cutoff, self.positive, 1 - self.positive)
 
         if self.classes is None:
             answer = Answer(outcomes.tolist())
@@ -108,13 +105,42 @@ class Forest(Model):
         else:
             answer = voting.decide(outcomes, totals, self.classes, options)
         if options.quantiles:
-            answer.quantiles = quantiles(self._residuals(), outcomes, totals[:, VARIANCE], options.quantiles)
+            answer.quantiles = quantiles(
+                self._residuals(), matrix, outcomes, totals[:, VARIANCE], options.quantiles
+            )
         if options.explain:
-            columns = np.array([feature.column for feature in self.schema.features])
-            labels = np.full(len(matrix), -1) if self.classes is None else outcomes
-            found = shap_values(self.trees, columns, for_kernels(matrix), labels, threads)
-            answer.shap_values = ShapValues(self.schema.names, *found)
+            if options.explain_class is not None:
+                outcomes = np.full(
+                    len(matrix), find_class(self.classes or [], options.explain_class, "explain_class")
+                )
+            answer.shap_values = self._explain(for_kernels(matrix), outcomes, threads)
         return answer
+
+    def _explain(self, matrix: Floats, outcomes: NDArray[Any], threads: int | None) -> ShapValues:
+        """SHAP values are those of the mean vote. Its link scales them, so that they sum to the answer."""
+        columns, link = np.array([feature.column for feature in self.schema.features]), self.predictor.link
+        explain = partial(shap_values, self.trees, self.predictor, columns, matrix, threads=threads)
+        if not len(link):
+            directions = (
+                outcomes[:, None] == np.arange(len(self.classes))
+                if self.classes
+                else np.ones((len(matrix), 1))
+            )
+            return ShapValues(self.schema.names, *explain(for_kernels(directions)))
+        votes, shares = self._average(
+            matrix, threads, _counter(self.predictor._replace(link=NO_LINK), np.ones(self.trees.n_trees))
+        )
+        if self.classes:
+            bases = apply_link(link, self._mean_votes[None])[0, outcomes]
+            directions = mean_gradients(link, self._mean_votes, shares, outcomes)
+        else:
+            bases, gaps = np.full(len(matrix), self._mean_votes[0].clip(*link)), votes - self._mean_votes[0]
+            directions = np.where(votes == outcomes, 1, (outcomes - bases) / np.where(gaps, gaps, 1))[:, None]
+        return ShapValues(self.schema.names, bases, explain(directions)[1])
+
+    @cached_property
+    def _mean_votes(self) -> Floats:
+        return mean_votes(self.trees, self.predictor, len(self.classes or [0]))
 
     def _voter_weights(self, options: PredictOptions) -> Floats:
         if options.voting not in ("weighted", "bayesian"):
@@ -145,4 +171,16 @@ class Forest(Model):
         return n_rows * self.trees.n_trees * _MICROSECONDS_PER_TRAVERSAL + (n_rows + 1) * explaining
 
     def _array_bytes(self) -> int:
-        return sum(array.nbytes for array in self.trees) + self.predictor.compact_nodes.nbytes
+        return (
+            sum(array.nbytes for array in self.trees)
+            + self.predictor.compact_nodes.nbytes
+            + self.predictor.scores.nbytes
+        )
+
+
+def _counter(predictor: Predictor, tree_weights: Floats) -> Counter:
+    nodes, compact_nodes, roots, sets, distributions, scores, vote, link = predictor
+    leaf_data = scores if vote == SCORES else distributions
+    return partial(
+        aggregate_votes, nodes.view(np.int64), compact_nodes, roots, sets, leaf_data, vote, link, tree_weights
+    )

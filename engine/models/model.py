@@ -13,10 +13,10 @@ from engine.errors import DataError, OptionError
 from engine.kernels.assembly import codes_are_sound
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.models.metrics import score
-from engine.models.sample import Sample
 from engine.options import PredictOptions
 from engine.parallel import limit_threads
-from engine.results import Answer, Metrics, Summary
+from engine.results import Answer, Evaluation, Summary
+from engine.trees.sample import Sample
 
 _PLAIN = PredictOptions()
 _BYTES_PER_OBJECT = 120  # a Python number, its place in a list or a dict, and its text
@@ -29,6 +29,7 @@ class Model(ABC):
         self.encoder = Encoder(schema)
         self._n_categories = schema.n_categories
         self._has_categories = bool(self._n_categories.any())
+        self.positive: int | None = None  # the index of that class, where there are two
         self.sample: Sample | None = None
 
     def predict(self, features: Any, threads: int | None = None) -> NDArray[Any]:
@@ -52,11 +53,7 @@ class Model(ABC):
     ) -> Answer:
         """All that `options` ask about encoded rows."""
         self._check_rows(matrix)
-        if options.voting != "average" and (self.classes is None or options.explain):
-            subject = "A regression" if self.classes is None else "'explain'"
-            raise OptionError(f"{subject} takes only the voting rule 'average', not {options.voting!r}.")
-        if options.quantiles and self.classes is not None:
-            raise OptionError("'quantiles' are for regression, and this model predicts classes.")
+        self._check_options(options)
         width = len(self.classes or options.quantiles or ()) + options.explain * matrix.shape[1]
         check_limit(limits, "max_answer_cells", len(matrix) * width, "numbers in the answer")
         return self._answer(matrix, options, limits, threads)
@@ -66,11 +63,12 @@ class Model(ABC):
         self._check_rows(matrix)
         return self._average(matrix, threads)
 
-    def evaluate(self, data: Dataset, limits: Limits = DEFAULT_LIMITS) -> Metrics:
+    def evaluate(self, data: Dataset, limits: Limits = DEFAULT_LIMITS) -> Evaluation:
         n_shares = len(data.matrix) * len(self.classes or ())
         check_limit(limits, "max_answer_cells", n_shares, "probabilities")
         outcomes, shares = self.average(np.asarray(data.matrix, np.float64), None)
-        return score(self.schema.target, data.targets, outcomes, shares)
+        metrics = score(self.schema.target, data.targets, outcomes, shares, self.positive)
+        return Evaluation(**dict(metrics), warnings=data.warnings)
 
     @cached_property
     def labels(self) -> NDArray[Any]:
@@ -95,6 +93,21 @@ class Model(ABC):
             return self._average(self.encoder.matrix_of(features), None)
         with limit_threads(threads):
             return self._average(self.encoder.matrix_of(features), threads)
+
+    def _check_options(self, options: PredictOptions) -> None:
+        if options.voting != "average" and (
+            self.classes is None or options.explain or options.cutoff is not None
+        ):
+            subject = (
+                "A regression" if self.classes is None else "'explain'" if options.explain else "'cutoff'"
+            )
+            raise OptionError(f"{subject} takes only the voting rule 'average', not {options.voting!r}.")
+        if options.quantiles and self.classes is not None:
+            raise OptionError("'quantiles' are for regression, and this model predicts classes.")
+        if options.explain_class is not None and self.classes is None:
+            raise OptionError("'explain_class' is for classes, and this model predicts numbers.")
+        if options.cutoff is not None and self.positive is None:
+            raise OptionError(f"'cutoff' is for two classes, and this model has {len(self.classes or ())}.")
 
     def _check_rows(self, matrix: Floats) -> None:
         """Kernels check no bounds, so a caller's own matrix must be one that the encoder could have made."""

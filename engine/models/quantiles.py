@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Records
+from engine.arrays import Floats
 
 LEVELS = np.linspace(0, 1, 201)
 _MOST_GROUPS, _LEAST_ROWS_PER_GROUP, _MOST_ROWS = 10, 400, 40_000
@@ -18,21 +18,23 @@ _FLOOR_SHARE = 0.2  # of the mean miss; added to every spread, since trees can a
 class ResidualQuantiles(NamedTuple):
     edges: Floats  # the spreads between the groups
     misses: Floats  # groups x LEVELS
-    bounds: Floats  # the floor, and the least and greatest training target
+    bounds: Floats  # the floor, and the least and greatest quantile
+    # For misses on later rows: the feature that is the time, its last value in training, and how far past
+    # their own training rows those misses were on average. Otherwise empty.
+    horizon: Floats = np.empty(0)
 
 
-def fit_quantiles(rows: Records, targets: Floats) -> ResidualQuantiles | None:
-    """From out-of-bag rows, or None if none of them had two votes."""
-    chosen = np.flatnonzero(rows["n_votes"] > 1)
-    if not len(chosen):
+def fit_quantiles(misses: Floats, variances: Floats, low: float, high: float) -> ResidualQuantiles | None:
+    """From rows that the trees never saw, or None without any. No quantile will pass `low` or `high`."""
+    if not len(misses):
         return None
-    chosen = chosen[:: -(-len(chosen) // _MOST_ROWS)]
-    misses, spreads = targets[chosen] - rows["prediction"][chosen], np.sqrt(rows["variance"][chosen])
+    every = -(-len(misses) // _MOST_ROWS)
+    misses, spreads = misses[::every], np.sqrt(variances[::every])
     floor = max(_FLOOR_SHARE * np.abs(misses).mean(), 1e-300)
     edges = _group_edges(spreads)
     groups, scaled = edges.searchsorted(spreads), misses / (spreads + floor)
     table = [_quantiles_of(scaled[groups == group]) for group in range(len(edges) + 1)]
-    return ResidualQuantiles(edges, np.array(table), np.array([floor, targets.min(), targets.max()]))
+    return ResidualQuantiles(edges, np.array(table), np.array([floor, low, high]))
 
 
 def _group_edges(spreads: Floats) -> Floats:
@@ -54,9 +56,15 @@ def _quantiles_of(values: Floats) -> Floats:
     return np.interp(LEVELS * (len(values) + 1), np.arange(1, len(values) + 1), np.sort(values))
 
 
-def quantiles(residuals: ResidualQuantiles, means: Floats, variances: Floats, levels: list[float]) -> Floats:
+def quantiles(
+    residuals: ResidualQuantiles, matrix: Floats, means: Floats, variances: Floats, levels: list[float]
+) -> Floats:
     (floor, low, high), spreads = residuals.bounds, np.sqrt(variances)
     misses = np.array([np.interp(levels, LEVELS, group) for group in residuals.misses])
     offsets = misses[residuals.edges.searchsorted(spreads)] * (spreads + floor)[:, None]
+    if len(residuals.horizon):
+        feature, last, usual = residuals.horizon
+        # A drift that wanders grows with the root of the time.
+        offsets *= np.sqrt(np.fmax((matrix[:, int(feature)] - last) / usual, 1).clip(max=1e6))[:, None]
     clipped: Floats = np.clip(means[:, None] + offsets, low, high)
     return clipped

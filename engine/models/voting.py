@@ -8,10 +8,16 @@ from engine.arrays import Floats, Int64s
 from engine.data.parse.categories import written
 from engine.data.schema import label_order
 from engine.errors import OptionError
-from engine.kernels.predict.aggregate import settle_votes
+from engine.kernels.predict.votes import settle_votes
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.options import Ballots, Label, Voting, VotingOptions
 from engine.results import Answer
+from engine.trees.predictor import NO_LINK
+
+_NEVER_ABSTAINS = (
+    "A 'threshold' of {:g} changes nothing, since the winner among {} classes always has that share. "
+    "To predict the positive class from a lower probability on, send 'cutoff' to /predict."
+)
 
 
 def decide(winners: Int64s, shares: Floats, classes: list[Label], options: VotingOptions) -> Answer:
@@ -20,7 +26,10 @@ def decide(winners: Int64s, shares: Floats, classes: list[Label], options: Votin
     if needed is not None:
         winners = np.where(shares.max(axis=1) >= needed, winners, -1)
     choices = [*classes, None]
-    return Answer([choices[winner] for winner in winners.tolist()], classes, shares)
+    answer = Answer([choices[winner] for winner in winners.tolist()], classes, shares)
+    if options.threshold is not None and options.threshold <= 1 / len(classes) < 1:
+        answer.warnings.append(_NEVER_ABSTAINS.format(options.threshold, len(classes)))
+    return answer
 
 
 def bayesian_weights(n_right: Floats, n_rows: Floats, n_classes: int) -> Floats:
@@ -89,7 +98,7 @@ def vote(ballots: Ballots, limits: Limits = DEFAULT_LIMITS) -> Answer:
         has_votes = np.bincount(items, minlength=len(totals)) > 0
         totals = np.exp(totals - totals.max(axis=1, keepdims=True)) * has_votes[:, None]
     winners = np.empty(len(totals), np.int64)
-    settle_votes(totals, winners)
+    settle_votes(NO_LINK, totals, winners)
     return decide(winners, totals, classes, ballots)
 
 

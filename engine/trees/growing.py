@@ -14,10 +14,12 @@ from engine.limits import check_limit
 from engine.parallel import map_in_order
 from engine.run import Run
 from engine.trees.grower import Batch, Grower
+from engine.trees.smoothing import MOST_CLASSES_SMOOTHED
 
 _ROWS_PER_BATCH = 25_000  # enough work to hide a call's cost
 _SPARE_SHARE = 1.1
 _BYTES_PER_LEAF = 2 * (NODE.itemsize + 8) + 8  # two nodes with their compact nodes, and a weight
+_FILING_BYTES_PER_LEAF = 64  # its packed arrays, the file, and safetensors' own copy of that
 _WORKSPACE_BYTES_PER_ROW = 130
 _MOST_NODES = 2**31 - 1  # a cursor's place is an int32
 
@@ -95,11 +97,14 @@ def join_batches(
     return Grown(forest, np.concatenate(left_out), gains.sum(axis=0))
 
 
-def check_memory(shape: tuple[int, ...], run: Run, n_leaves: int) -> None:
-    """Refuse a run whose table, ranks, workspaces and trees would not fit within the limit."""
+def check_memory(shape: tuple[int, ...], n_classes: int, run: Run, n_leaves: int) -> None:
+    """Refuse a run whose table, ranks, workspaces, trees and file would not fit within the limit."""
     n_rows, n_features = shape
     table_bytes = n_rows * (n_features * 16 + _WORKSPACE_BYTES_PER_ROW * run.n_threads)
+    leaf_bytes = (
+        _BYTES_PER_LEAF + _FILING_BYTES_PER_LEAF + 8 * n_classes * (2 < n_classes <= MOST_CLASSES_SMOOTHED)
+    )
     limits = run.limits.model_copy()
     limits.max_training_bytes = min(limits.max_training_bytes, _MOST_NODES * NODE.itemsize)
     what = "bytes of memory (fewer trees, or a larger 'min_samples_leaf', would need less)"
-    check_limit(limits, "max_training_bytes", table_bytes + n_leaves * _BYTES_PER_LEAF, what)
+    check_limit(limits, "max_training_bytes", table_bytes + n_leaves * leaf_bytes, what)

@@ -34,6 +34,9 @@ class RowOrder(NamedTuple):
             words = (part.view(np.int64).reshape(len(part), -1) for part in (picked, array))
             kernels.put_rows(self.order[block], *words)
 
+    def put(self, array: NDArray[Any], block: slice, entries: NDArray[Any]) -> None:
+        array[block if self.order is None else self.order[block]] = entries
+
     def pick_bits(self, bits: Bytes, threads: int) -> Bytes:
         """`bits` has a line for each tree, with a bit for each row."""
         if (order := self.order) is None:

@@ -5,22 +5,26 @@ import numpy as np
 from engine.arrays import Floats, Singles
 from engine.kernels.predict import compact_nodes as kernels
 from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.predict.votes import NUMBERS, SHARES
 from engine.kernels.tree import Trees
 from engine.parallel import map_blocks
 
 _NODES_WORTH_THREADS = 100_000
 _MOST_CELLS_ROUNDED_PER_TRAVERSAL = 10
 NOT_ROUNDED = np.empty((0, 0), np.float32)
+NO_LINK = np.empty(0)
 
 
-def build_predictor(trees: Trees, n_features: int, threads: int | None = None) -> Predictor:
+def build_predictor(trees: Trees, n_features: int, n_classes: int, threads: int | None = None) -> Predictor:
+    """One that gives the plain average of the trees' votes."""
     nodes, compact_nodes = trees.nodes, np.empty(len(trees.nodes), np.int64)
 
     def compact_block(block: slice) -> None:
         kernels.make_compact(nodes[block], trees.sets, n_features, compact_nodes[block])
 
     list(map_blocks(compact_block, len(nodes), 1, threads if len(nodes) > _NODES_WORTH_THREADS else 1))
-    return Predictor(nodes, compact_nodes.view(np.float64), trees.roots, trees.sets, trees.distributions)
+    arrays = nodes, compact_nodes.view(np.float64), trees.roots, trees.sets, trees.distributions
+    return Predictor(*arrays, scores=np.empty(0), vote=SHARES if n_classes else NUMBERS, link=NO_LINK)
 
 
 def round_cells(matrix: Floats, traversals_per_row: float) -> Singles:

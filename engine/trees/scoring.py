@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Records, for_kernels
 from engine.kernels.predict import out_of_bag as kernels
-from engine.kernels.predict.aggregate import N_MOMENTS
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.traverse import Inputs
+from engine.kernels.predict.votes import N_MOMENTS, SCORE, SCORES
 from engine.parallel import map_blocks
 from engine.run import Run
 from engine.trees.ordering import choose_row_order
@@ -23,6 +23,7 @@ _TRAVERSALS_WORTH_THREADS = 100_000
 class Scores:
     rows: Records  # kernels.ROW, for the rows that some tree left out
     covered: NDArray[np.bool_]  # which rows those are
+    shares: Floats | None  # the same rows x classes; for more than two, only if they are asked for
     trees: dict[str, Floats]  # the fields of kernels.TREE, over all rows
 
     @property
@@ -38,10 +39,19 @@ class Scores:
 
 
 def score_out_of_bag(
-    predictor: Predictor, left_out: Bytes, matrix: NDArray[Any], targets: Floats, n_classes: int, run: Run
+    predictor: Predictor,
+    left_out: Bytes,
+    matrix: NDArray[Any],
+    targets: Floats,
+    n_classes: int,
+    run: Run,
+    with_shares: bool = False,
 ) -> Scores:
     rows, width = np.zeros(len(matrix), kernels.ROW), n_classes or N_MOMENTS
-    n_trees = len(left_out)
+    n_trees, shares = (
+        len(left_out),
+        np.empty((len(matrix), n_classes if with_shares or n_classes == 2 else 0)),
+    )
     threads = run.n_threads if len(matrix) * n_trees > _TRAVERSALS_WORTH_THREADS else 1
     row_order = choose_row_order(predictor, matrix, threads)
     left_out = row_order.pick_bits(left_out, threads)
@@ -50,16 +60,21 @@ def score_out_of_bag(
         run.cancel.check()
         exact = for_kernels(row_order.pick(matrix, block))
         bits = left_out[:, block.start // 8 : block.stop // 8].copy()
-        cells = Inputs(exact, round_cells(exact, n_trees / 3))  # a tree leaves out a third of the rows
+        inputs = Inputs(exact, round_cells(exact, n_trees / 3))  # a tree leaves out a third of the rows
         chunks = np.zeros((-(-len(exact) // kernels.ROWS_PER_CHUNK), n_trees), kernels.TREE)
         totals, own_rows = np.zeros((len(exact), width)), row_order.pick(rows, block)
+        own_totals = np.zeros_like(totals) if predictor.vote in (SCORE, SCORES) else totals
         kernels.score_out_of_bag(
-            predictor, cells, row_order.pick(targets, block), bits, not n_classes, totals, own_rows, chunks
+            predictor, inputs, row_order.pick(targets, block), bits, totals, own_totals, own_rows, chunks
         )
         row_order.put_back(rows, block, own_rows)
+        if shares.size:
+            row_order.put(shares, block, totals)
         return chunks
 
     blocks = map_blocks(score_block, len(matrix), matrix.shape[1] + width, threads, kernels.ROWS_PER_CHUNK)
     chunks, covered = np.concatenate(list(blocks)), rows["n_votes"] > 0
     by_tree = {name: chunks[name].sum(axis=0) for name in kernels.TREE.names or ()}
-    return Scores(rows if covered.all() else rows[covered], covered, by_tree)
+    return Scores(
+        rows if covered.all() else rows[covered], covered, shares[covered] if shares.size else None, by_tree
+    )

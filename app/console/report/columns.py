@@ -53,11 +53,11 @@ def _permutation(summary: Summary, rises: dict[str, PermutationImportance]) -> C
     bars = Series.of("Rise", "bars", [rise.mean for rise in rises.values()], range(len(rises)))
     spreads = [rise.standard_error for rise in rises.values()]
     whiskers = Series(name="Standard error", style="whiskers", xs=bars.xs, ys=bars.ys, spreads=spreads)
-    error = "error rate" if summary.classes else "mean squared error"
+    error = "Brier score" if summary.classes else "mean squared error"
     return Chart(
         title="Permutation importance",
-        caption=f"The rise in a tree's out-of-bag {error} when the column is shuffled, ± one standard error.",
-        x=Axis(scale="percent" if summary.classes else "numeric"),
+        caption=f"The rise in the out-of-bag {error} when the column is shuffled, ± one standard error.",
+        x=Axis(),
         y=Axis(labels=list(map(label, rises))),
         series=[whiskers, bars],
     )

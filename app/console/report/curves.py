@@ -20,10 +20,11 @@ def error_by_trees(summary: Summary) -> Chart | None:
     known = np.array([(n_trees, error) for n_trees, error in enumerate(errors, 1) if error is not None])
     if len(known) < 2:
         return None
+    own_votes = ", by the trees' own votes" if summary.classes and summary.options.get("calibrate") else ""
     n_trees, shown = known[_thinned(len(known))].T
     return Chart(
         title="Error by number of trees",
-        caption="Out of bag. Once the line is flat, more trees add little.",
+        caption=f"Out of bag{own_votes}. Once the line is flat, more trees add little.",
         x=Axis(title="Trees", scale="count"),
         y=_error_axis(summary, "RMSE"),
         series=[Series.of("Out-of-bag error", "line", n_trees, shown)],

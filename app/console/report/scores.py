@@ -5,7 +5,8 @@ from typing import NamedTuple
 from app.console.wording import number, percent
 from engine.results import Metrics, PruningStep, Summary
 
-_OUT_OF_BAG = "Scored out of bag: each row only by the {} that never saw it."
+_OUT_OF_BAG = "Scored out of bag: each row only by the part of the model that never saw it."
+_FORWARD = "Scored on the latest fifth of the rows, by a model that learnt only from the earlier ones."
 _PRUNING_SET = "Scored on the pruning set. It also chose the tree, so new rows may score a little worse."
 _CROSS_VALIDATED = "Scored by the cross-validation that chose the tree, so new rows may score a little worse."
 _UNSCORED = (
@@ -23,10 +24,13 @@ class Score(NamedTuple):
 class Headline(NamedTuple):
     source: str
     scores: list[Score]
+    metrics: Metrics | None = None
 
 
 def held_back_metrics(summary: Summary) -> tuple[Metrics, str] | None:
     """Metrics on rows that were not learnt from, and what those rows are called."""
+    if summary.forward and (summary.forward.clearly_worse or not summary.oob):
+        return summary.forward, "latest rows"
     if summary.oob and summary.oob.n_rows:
         return summary.oob, "out-of-bag rows"
     if summary.pruning and summary.pruning.validation and summary.pruning.validation.n_rows:
@@ -44,9 +48,15 @@ def chosen_step(summary: Summary) -> PruningStep | None:
 def headline(summary: Summary) -> Headline:
     if held_back := held_back_metrics(summary):
         metrics, _ = held_back
-        members = "curves" if summary.algorithm == "bagged_loess" else "trees"
-        source = _OUT_OF_BAG.format(members) if metrics is summary.oob else _PRUNING_SET
-        return Headline(source, [*_scores(metrics), Score("Rows scored", number(metrics.n_rows))])
+        source = (
+            _OUT_OF_BAG
+            if metrics is summary.oob
+            else _FORWARD
+            if metrics is summary.forward
+            else _PRUNING_SET
+        )
+        rows = Score("Rows scored", number(metrics.n_rows))
+        return Headline(source, [*_scores(metrics), *_second_opinion(summary, metrics), rows], metrics)
     step = chosen_step(summary)
     if step is None or step.error is None:
         return Headline(_UNSCORED, [])
@@ -58,10 +68,24 @@ def headline(summary: Summary) -> Headline:
     return Headline(_CROSS_VALIDATED, [score])
 
 
+def _second_opinion(summary: Summary, leading: Metrics) -> list[Score]:
+    """Of the out-of-bag and the forward scores, the first of those that do not lead."""
+    if not (summary.forward and summary.oob and summary.oob.n_rows):
+        return []
+    other, note = (
+        (summary.forward, "On the latest rows")
+        if leading is summary.oob
+        else (summary.oob, "Out of bag, which flatters it")
+    )
+    return [next(own for own in _scores(other) if own.name in ("Accuracy", "RMSE"))._replace(note=note)]
+
+
 def _scores(metrics: Metrics) -> list[Score]:
     if metrics.accuracy is not None:
         recalls = [own.recall for own in metrics.per_class or () if own.recall is not None] or [0]
+        ranking = [] if metrics.auc is None else [Score("AUC", f"{metrics.auc:.3f}", "A constant guess: 0.5")]
         return [
+            *ranking,
             Score("Accuracy", percent(metrics.accuracy), f"A constant guess: {percent(metrics.baseline)}"),
             Score("Balanced accuracy", percent(sum(recalls) / len(recalls)), "Every class counts alike"),
         ]

@@ -1,8 +1,11 @@
 """Order a node's categories so that a cut through the ordering is a good subset, and record that subset."""
 
+import math
+
 import numpy as np
 
 from engine.arrays import Floats, Int32s
+from engine.kernels.grow.reliability import reliability_of, shrink_scores
 from engine.kernels.grow.thresholds import NO_CUT, entropy_gain, gain_of, sums_over_runs
 from engine.kernels.grow.workspace import MOST_LEVELS_FOR_SUBSETS, Levels, Node, Plan, Search
 from engine.kernels.jit import inline, subroutine
@@ -15,20 +18,30 @@ _WORDS_ALWAYS_WORTH_IT = 8
 
 
 @subroutine
-def order_categories(node: Node, weights: Floats, plan: Plan, search: Search, levels: Levels) -> int:
-    """Replace the categories in `Search.keys` with keys from 0 up, and give the greatest."""
+def order_categories(
+    node: Node, is_trusted: bool, weights: Floats, plan: Plan, search: Search, levels: Levels
+) -> tuple[int, float]:
+    """Replace the categories in `Search.keys` with keys from 0 up. Gives the greatest, and a discount."""
     keys, amounts = search.keys[: node.size], weights[node.amounts_start :]
     n_levels = number_levels(keys, levels)
     for level in range(n_levels):
-        levels.weights[level], levels.sizes[level] = 0.0, 0
+        levels.weights[level], levels.sizes[level], levels.squared_weights[level] = 0.0, 0, 0.0
     for row in range(node.size):
-        add_to(levels.weights, keys[row], peek(weights, node.start + row))
+        weight = peek(weights, node.start + row)
+        add_to(levels.weights, keys[row], weight)
+        add_to(levels.squared_weights, keys[row], weight * weight)
         add_to(levels.sizes, keys[row], 1)
+    reliability = (
+        1.0 if is_trusted else reliability_of(node, n_levels, plan.chance_margin, weights, search, levels)
+    )
     if node.n_runs > 2 and n_levels <= MOST_LEVELS_FOR_SUBSETS:
         _score_by_best_subset(node, keys, amounts, n_levels, plan, search, levels)
     else:
         _score_by_averaging(node, keys, amounts, n_levels, search, levels)
-    return _keys_from_scores(keys, n_levels, levels)
+        if reliability < 1:
+            shrink_scores(node, n_levels, reliability, levels)
+    # Theory says the square. A little less keeps useful columns in play, and noise still loses to numbers.
+    return _keys_from_scores(keys, n_levels, levels), reliability * math.sqrt(reliability)
 
 
 @inline

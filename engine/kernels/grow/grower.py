@@ -122,7 +122,7 @@ def _grow(
         if size >= LEAST_ROWS_SCREENED and plan.max_features > 1 and not plan.exact:
             state, screening = screen(start, size, children_start, state, table, plan, work)
         node = measure(table, start, size, work)
-        if node.spread == 0 or depth >= plan.max_depth or size < 2 * plan.min_samples_leaf:
+        if node.spread == 0 or depth >= plan.max_depth or size < plan.min_samples_split:
             _write_leaf(nodes[index], gains, index, node, table, work, buffer)
             continue
         state, split = best_split(node, first + size, screening, state, table, plan, work)

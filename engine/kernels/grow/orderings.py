@@ -68,14 +68,16 @@ def order_rows(node: Node, attempt: int, table: Ranked, plan: Plan, work: Worksp
     about, keys = table.features[np.uint32(attempt >> 1)], work.search.keys
     ranks = read_ranks(table, attempt >> 1, work.rows.ids, node.start, node.size, keys)
     if about.n_categories and ranks.low < ranks.high:
-        return Ordering(0, order_categories(node, work.rows.weights, plan, work.search, work.levels), NO_KEY)
+        is_trusted = about.n_categories <= plan.most_trusted_categories
+        high, discount = order_categories(node, is_trusted, work.rows.weights, plan, work.search, work.levels)
+        return Ordering(0, high, NO_KEY, discount)
     if ranks.high != about.missing_rank or ranks.low == ranks.high:
         return ranks
     last_present = sides_of(node, ranks, ranks.high - 1, keys).last_left_key
     missing_key = ranks.low - 1 if attempt & 1 else last_present + 1
     for at in range(0, node.size, WIDTH):
         store(keys, at, where(load(keys, at) == ranks.high, missing_key, load(keys, at)))
-    return Ordering(min(ranks.low, missing_key), max(last_present, missing_key), missing_key)
+    return Ordering(min(ranks.low, missing_key), max(last_present, missing_key), missing_key, 1.0)
 
 
 @inline
@@ -96,4 +98,4 @@ def read_ranks(table: Ranked, feature: int, ids: Int32s, start: int, size: int, 
         store(keys, at, ranks)
         lows = where(inside(at, size), lower(lows, ranks), lows)
         highs = where(inside(at, size), higher(highs, ranks), highs)
-    return Ordering(least(lows), greatest(highs), NO_KEY)
+    return Ordering(least(lows), greatest(highs), NO_KEY, 1.0)

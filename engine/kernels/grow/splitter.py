@@ -38,8 +38,8 @@ class Split(NamedTuple):
 def best_split(
     node: Node, last_row: int, screening: Screening, state: State, table: Ranked, plan: Plan, work: Workspace
 ) -> tuple[State, Split]:
-    """The best split on `max_features` drawn features, or on the first after them that is not constant."""
-    leaders, ordering, last_attempt, in_keys = no_leaders(), Ordering(0, 0, NO_KEY), -1, -1
+    """The best split on `max_features` drawn features, or on the first after them that tells anything."""
+    leaders, ordering, last_attempt, in_keys = no_leaders(), Ordering(0, 0, NO_KEY, 1.0), -1, -1
     for n_drawn in range(len(work.feature_order)):
         # Every feature that parts two rows does so equally well.
         if last_attempt >= 0 and (n_drawn >= plan.max_features or node.size == 2):
@@ -58,7 +58,8 @@ def best_split(
             if ordering.low == ordering.high:
                 poke(work.constant_until, feature, last_row)
                 break
-            leaders, last_attempt = _try(node, ordering, attempt, leaders, table, plan, work), attempt
+            leaders = _try(node, ordering, attempt, leaders, table, plan, work)
+            last_attempt = attempt if ordering.discount > 0 else last_attempt
             if ordering.missing_key == NO_KEY:
                 break
     cut, attempt = best_of(leaders)
@@ -82,7 +83,7 @@ def _try(
         if min_rows == 1 or bucket_width(node, ordering) == 1 or count(leaders.gains > NO_CUT):
             return leaders
     cut = exact_cut(node, ordering.low, ordering.high, work.rows.weights, plan, work.search)
-    return challenge(leaders, repeat(cut.gain), repeat(np.int32(cut.key)), attempt)
+    return challenge(leaders, repeat(cut.gain * ordering.discount), repeat(np.int32(cut.key)), attempt)
 
 
 @inline
@@ -94,4 +95,4 @@ def _refine(node: Node, ordering: Ordering, cut: Cut, plan: Plan, work: Workspac
         min(ordering.high, sides.first_right_key + width),
     )
     refined = exact_cut(node, low, high, work.rows.weights, plan, work.search)
-    return refined if refined.gain > NO_CUT else cut
+    return Cut(refined.gain * ordering.discount, refined.key) if refined.gain > NO_CUT else cut

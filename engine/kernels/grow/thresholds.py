@@ -50,6 +50,7 @@ class Ordering(NamedTuple):
     low: int
     high: int
     missing_key: int  # of the rows that lack the feature, if there are any
+    discount: float  # the share of a cut's gain that new rows can be expected to show
 
 
 class Leaders(NamedTuple):
@@ -132,7 +133,7 @@ def try_candidates(
         if min_rows > 1:
             n_left = _sum_left(search.keys, search.ones, 0, node.size, keys)
             allowed = allowed & (n_left >= min_rows) & (n_left <= node.size - min_rows)
-        gains = _score(node, search.keys, keys, is_regression, search)
+        gains = _score(node, search.keys, keys, is_regression, search) * ordering.discount
         leaders = challenge(leaders, where(allowed, gains, NO_CUT), keys, attempt)
     return leaders
 

@@ -36,6 +36,9 @@ class Plan(NamedTuple):
     max_features: int
     max_depth: int
     min_samples_leaf: int
+    min_samples_split: int
+    most_trusted_categories: int  # a feature with more has its gains discounted
+    chance_margin: float  # and by so many standard deviations of chance more
     entropy: bool
     exact: bool
 
@@ -89,6 +92,7 @@ class Levels(NamedTuple):
     weights: Floats
     scores: Floats
     sizes: Int32s
+    squared_weights: Floats
     class_weights: Floats  # few levels x runs
     run_scores: Floats
 
@@ -141,6 +145,7 @@ def new_workspace(table: Ranked) -> Workspace:
             weights=np.zeros(n_categories),
             scores=np.zeros(n_categories),
             sizes=whole(n_categories),
+            squared_weights=np.zeros(n_categories),
             class_weights=np.zeros(MOST_LEVELS_FOR_SUBSETS * n_runs),
             run_scores=np.zeros(n_runs),
         ),

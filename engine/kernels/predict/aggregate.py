@@ -24,34 +24,28 @@ from engine.kernels.predict.traverse import (
     start_cursors,
     traverse,
 )
+from engine.kernels.predict.votes import LEADERS, SCORE, SHARES, add_vote, finish, own_vote
 from engine.kernels.simd import (
     WIDTH,
     add_at,
-    add_to,
     as_integers,
     gather,
     least,
     load,
     peek,
-    poke,
     positions,
     scratch,
+    store,
 )
-from engine.kernels.tree import NODE, add_shares, leading_class
+from engine.kernels.tree import NODE
 
-NUMBERS, SHARES, LEADERS = range(3)  # what a tree's vote is
-# A regression row's totals. They sum distances from the first vote, so trees that agree give it exactly.
-N_VOTES, FIRST_VOTE, SUM, SUM_OF_SQUARES, N_MOMENTS = range(5)
-VARIANCE = SUM_OF_SQUARES  # takes its place once all have voted
 _MOST_NODES_AT_ONCE, _MOST_TREES_AT_ONCE = 100_000, 8  # to fit the second-level cache
 _CURSORS_IN_A_BATCH = MOST_CURSORS // 2  # leaves room in the first-level cache for their rows
-_TIE = 1 - 1e-12  # sums of the same shares in another order can differ this much
 
 
 class Count(NamedTuple):
     """How to count the votes, and where."""
 
-    distributions: Floats
     vote: int
     tree_weights: Floats
     totals: Floats  # rows x classes, or rows x N_MOMENTS
@@ -63,8 +57,9 @@ def aggregate_votes(
     compact_nodes: Floats,
     roots: Int64s,
     sets: Int32s,
-    distributions: Floats,
+    leaf_data: Floats,
     vote: int,
+    link: Floats,
     tree_weights: Floats,
     matrix: Floats,
     rounded: Singles,
@@ -73,25 +68,20 @@ def aggregate_votes(
 ) -> None:
     """Fill `totals`, and set each row's outcome: its mean vote, or the index of its winning class.
 
-    `Predictor` comes as arrays of plain numbers, since numba is slow to recognise a tuple or a record.
+    `Predictor` comes as few arrays of plain numbers, since numba is slow to recognise a tuple or a record.
+    `leaf_data` are its distributions or its scores, whichever `vote` reads.
     """
     totals.fill(0.0)
-    predictor, inputs = (
-        Predictor(node_words.view(NODE), compact_nodes, roots, sets, distributions),
-        Inputs(matrix, rounded),
-    )
-    count = Count(distributions, vote, tree_weights, totals)
+    predictor = Predictor(node_words.view(NODE), compact_nodes, roots, sets, leaf_data, leaf_data, vote, link)
+    inputs, count = Inputs(matrix, rounded), Count(vote, tree_weights, totals)
     if len(matrix) < WIDTH:
         _aggregate_row_by_row(predictor, inputs, count)
     elif len(sets) == 0 and are_small(roots, matrix.shape[1]):
         _aggregate_small_trees(predictor, matrix, count)
     else:
         _aggregate_tree_by_tree(predictor, inputs, count)
-    for row in range(len(matrix)):
-        if vote == NUMBERS:
-            outcomes[row], totals[row, VARIANCE] = mean_vote(totals[row], 0), variance_of(totals[row])
-        else:
-            outcomes[row] = _settle(totals[row])
+    for row in range(len(matrix) - 1, -1, -1):
+        outcomes[row] = finish(vote, len(roots) - 1.0, link, totals, row)
 
 
 @subroutine
@@ -105,9 +95,7 @@ def _aggregate_row_by_row(predictor: Predictor, inputs: Inputs, count: Count) ->
             traverse(predictor, inputs, row, places[:n_trees], origins, Preload(0, 0, 0))
             for cursor in range(n_trees):
                 weight = peek(count.tree_weights, first_tree + cursor)
-                _count(
-                    peek(predictor.compact_nodes, places[cursor]), weight, row * count.totals.shape[1], count
-                )
+                _count(predictor, places[cursor], weight, row, count)
 
 
 @subroutine
@@ -127,13 +115,7 @@ def _aggregate_tree_by_tree(predictor: Predictor, inputs: Inputs, count: Count) 
             n_cursors = start_cursors(roots[first_tree:stop_tree], size, n_features, places, origins)
             preload = traverse(predictor, inputs, first_row, places[:n_cursors], origins, preload)
             for tree in range(first_tree, stop_tree):
-                _count_rows(
-                    predictor.compact_nodes,
-                    places[(tree - first_tree) * size :][:size],
-                    tree,
-                    first_row,
-                    count,
-                )
+                _count_rows(predictor, places[(tree - first_tree) * size :][:size], tree, first_row, count)
 
 
 @subroutine
@@ -146,72 +128,31 @@ def _aggregate_small_trees(predictor: Predictor, matrix: Floats, count: Count) -
             evaluate_small_tree(
                 predictor.nodes, predictor.roots[tree], predictor.roots[tree + 1], tile, has_missing, leaves
             )
-            _count_rows(predictor.compact_nodes, leaves[: len(rows)], tree, first_row, count)
+            _count_rows(predictor, leaves[: len(rows)], tree, first_row, count)
 
 
 @inline
-def _count_rows(compact_nodes: Floats, leaves: Int32s, tree: int, first_row: int, count: Count) -> None:
+def _count_rows(predictor: Predictor, leaves: Int32s, tree: int, first_row: int, count: Count) -> None:
     weight, width = peek(count.tree_weights, tree), count.totals.shape[1]
     for at in range(0, len(leaves), WIDTH):
-        stop = min(at + WIDTH, len(leaves))
-        if count.vote != NUMBERS and stop == at + WIDTH:
-            votes = gather(compact_nodes, 0, load(leaves, at), 8, 0.0)
+        stop, row = min(at + WIDTH, len(leaves)), first_row + at
+        if stop == at + WIDTH and count.vote == SCORE:
+            scores = gather(predictor.compact_nodes, 0, load(leaves, at), 8, 0.0)
+            store(count.totals, row, load(count.totals, row) + scores)
+            continue
+        if stop == at + WIDTH and count.vote in (SHARES, LEADERS):
+            if count.vote == SHARES:
+                votes = gather(predictor.compact_nodes, 0, load(leaves, at), 8, 0.0)
+            else:
+                votes = gather(predictor.nodes.view(np.float64), 0, load(leaves, at), 16, 0.0)
             if least(votes) >= 0:  # every leaf has one class
-                cells = positions() * width + as_integers(votes)
-                add_at(count.totals, (first_row + at) * width, cells, weight)
+                add_at(count.totals, row * width, positions() * width + as_integers(votes), weight)
                 continue
-        for row in range(at, stop):
-            _count(peek(compact_nodes, peek(leaves, row)), weight, (first_row + row) * width, count)
+        for place in range(at, stop):
+            _count(predictor, peek(leaves, place), weight, first_row + place, count)
 
 
 @inline
-def _count(leaf_value: float, weight: float, origin: int, count: Count) -> None:
-    if count.vote == NUMBERS:
-        add_number(leaf_value, count.totals, origin)
-    elif leaf_value >= 0 or count.vote == SHARES:
-        add_shares(leaf_value, count.distributions, weight, count.totals, origin)
-    else:
-        add_to(count.totals, origin + leading_class(leaf_value, count.distributions), weight)
-
-
-@inline
-def add_number(vote: float, totals: Floats, origin: int) -> None:
-    first = peek(totals, origin + FIRST_VOTE) if peek(totals, origin + N_VOTES) else vote
-    poke(totals, origin + FIRST_VOTE, first)
-    add_to(totals, origin + N_VOTES, 1.0)
-    add_to(totals, origin + SUM, vote - first)
-    add_to(totals, origin + SUM_OF_SQUARES, (vote - first) ** 2)
-
-
-@inline
-def mean_vote(totals: Floats, origin: int) -> float:
-    return float(
-        peek(totals, origin + FIRST_VOTE) + peek(totals, origin + SUM) / peek(totals, origin + N_VOTES)
-    )
-
-
-@inline
-def variance_of(totals: Floats) -> float:
-    return float(max(0.0, totals[SUM_OF_SQUARES] / totals[N_VOTES] - (totals[SUM] / totals[N_VOTES]) ** 2))
-
-
-@inline
-def _settle(totals: Floats) -> int:
-    """Turn a row's totals into shares, and give the first of the leading classes; or -1 if nobody voted."""
-    whole = most = 0.0
-    for votes in totals:
-        whole, most = whole + votes, max(most, votes)
-    if whole == 0:
-        return -1
-    winner = 0
-    for label in range(len(totals) - 1, -1, -1):
-        winner = label if totals[label] >= most * _TIE else winner
-        totals[label] /= whole
-    return winner
-
-
-@kernel
-def settle_votes(totals: Floats, winners: Int64s) -> None:
-    """What `aggregate_votes` does last, for totals that were made elsewhere."""
-    for row in range(len(totals)):
-        winners[row] = _settle(totals[row])
+def _count(predictor: Predictor, place: int, weight: float, row: int, count: Count) -> None:
+    leaf = own_vote(predictor, place) if count.vote == LEADERS else peek(predictor.compact_nodes, place)
+    add_vote(count.vote, leaf, weight, predictor, count.totals, row)

@@ -29,13 +29,16 @@ _LEAST_NORMAL, _GREATEST = 2.0**-125, 2.0**127
 
 
 class Predictor(NamedTuple):
-    """All that finds a forest's votes. Apart from `compact nodes`, these are the arrays of `Trees`."""
+    """All that finds a forest's answers. It shares arrays with `Trees`, and `votes` explains the last two."""
 
     nodes: Records
     compact_nodes: Floats
     roots: Int64s
     sets: Int32s
     distributions: Floats
+    scores: Floats  # leaves x classes, where those are smoothed and more than two
+    vote: int
+    link: Floats
 
 
 @inline

@@ -33,7 +33,6 @@ def pick_bits(rows: Int64s, source: Bytes, target: Bytes) -> None:
     for line in range(len(source)):
         for first in range(0, len(rows), 8):
             byte = 0
-            for bit in range(8):
-                row = peek(rows, min(first + bit, len(rows) - 1))
-                byte |= bit_of(source[line], row) << bit
+            for bit in range(min(8, len(rows) - first)):
+                byte |= bit_of(source[line], peek(rows, first + bit)) << bit
             target[line, first >> 3] = byte

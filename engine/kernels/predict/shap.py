@@ -15,8 +15,10 @@ import numpy as np
 
 from engine.arrays import Floats, Int64s, Records
 from engine.kernels.jit import inline, kernel
-from engine.kernels.simd import WIDTH, Vector, load, repeat, store, total
-from engine.kernels.tree import LEAF, Trees, goes_right, share_of
+from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.predict.votes import NUMBERS, SCORE, SCORES, add_vote
+from engine.kernels.simd import WIDTH, Vector, load, peek, repeat, store, total
+from engine.kernels.tree import LEAF, distribution_of, goes_right
 
 # One element of the path from the root, and the state of its column there.
 PATH_ELEMENT = np.dtype(
@@ -49,22 +51,22 @@ class Quadrature(NamedTuple):
 
 @kernel
 def add_shapley_values(
-    tree: Trees,
+    tree: Predictor,
     weights: Floats,
     columns: Int64s,
     matrix: Floats,
-    labels: Int64s,
+    directions: Floats,
     rule: Quadrature,
     path: Path,
     values: Floats,
     bases: Floats,
 ) -> None:
-    """Add to `values` (rows x columns) and `bases`, for each row's class in `labels`, or -1 for numbers."""
+    """Add to `values` (rows x columns) and `bases`, for the outputs along each row's direction."""
     for row in range(len(matrix)):
         for first in range(0, len(rule.points), WIDTH):
             store(path.products, 0, load(rule.weights, first))
             base = _visit_nodes(
-                tree, weights, columns, matrix[row], labels[row], load(rule.points, first), path
+                tree, weights, columns, matrix[row], directions[row], load(rule.points, first), path
             )
         bases[row] += base
         for column in range(values.shape[1]):
@@ -74,7 +76,13 @@ def add_shapley_values(
 
 @inline
 def _visit_nodes(
-    tree: Trees, weights: Floats, columns: Int64s, cells: Floats, label: int, points: Vector, path: Path
+    tree: Predictor,
+    weights: Floats,
+    columns: Int64s,
+    cells: Floats,
+    direction: Floats,
+    points: Vector,
+    path: Path,
 ) -> float:
     """Credit the columns, and give the mean of the leaves' values."""
     depth, root, weighted_values = 0, path.elements[0], 0.0
@@ -93,7 +101,7 @@ def _visit_nodes(
             )
             continue
         if node.kind == LEAF:
-            value = node.value if label < 0 else share_of(label, node.value, tree.distributions)
+            value = _along(direction, peek(tree.compact_nodes, here.node), tree)
             store(path.sums, depth * WIDTH, load(path.products, depth * WIDTH) * value)
             weighted_values += value * weights[here.node]
         if depth:
@@ -129,3 +137,35 @@ def _leave(here: Any, depth: int, path: Path) -> None:
     )
     store(path.sums, (depth - 1) * WIDTH, load(path.sums, (depth - 1) * WIDTH) + below)
     path.last_depths[np.uint32(here.column)] = here.earlier
+
+
+@inline
+def _along(direction: Floats, leaf: float, tree: Predictor) -> float:
+    if tree.vote in (NUMBERS, SCORE):
+        return float(leaf * direction[0])
+    value = 0.0
+    if tree.vote == SCORES:
+        for label in range(len(direction)):
+            value += direction[label] * peek(tree.scores, int(leaf) + label)
+        return value
+    if leaf >= 0:
+        return float(peek(direction, int(leaf)))
+    first, stop, weight = distribution_of(leaf, tree.distributions)
+    for at in range(first, stop, 2):
+        value += peek(direction, int(tree.distributions[at])) * tree.distributions[at + 1]
+    return value / weight
+
+
+@kernel
+def add_mean_leaves(predictor: Predictor, leaf_weights: Floats, totals: Floats) -> None:
+    """Add each tree's mean leaf to the one row of `totals`."""
+    vote, leaf = SCORE if predictor.vote == NUMBERS else predictor.vote, 0
+    for tree in range(len(predictor.roots) - 1):
+        first, stop = predictor.roots[tree], predictor.roots[tree + 1]
+        whole = leaf_weights[leaf : leaf + (stop - first + 1) // 2].sum()
+        for place in range(first, stop):
+            if predictor.nodes[place].kind == LEAF:
+                add_vote(
+                    vote, predictor.compact_nodes[place], leaf_weights[leaf] / whole, predictor, totals, 0
+                )
+                leaf += 1

@@ -3,6 +3,7 @@ import gzip
 import io
 import json
 
+import numpy as np
 import pytest
 
 from tests.app.helpers import PENGUIN, TINY
@@ -154,3 +155,29 @@ def test_a_vote_has_the_shape_of_a_prediction(client):
     answer = client.post("/vote", content=json.dumps(ballots), headers=FORM).json()
 
     assert (answer["predictions"], answer["classes"]) == (["B"], ["A", "B"])
+
+
+def test_an_empty_time_in_a_query_turns_the_forward_scores_off(client):
+    rows = "".join(f"{np.datetime64('2024-01-01') + day},{day * 0.37:.2f}\n" for day in range(200))
+    usual, off = (
+        client.post(f"/train?name=m&target=y{more}", content=f"day,y\n{rows}").json()
+        for more in ("", "&time=")
+    )
+
+    assert (usual["forward"]["column"], usual["forward"]["n_rows"], off["forward"]) == ("day", 40, None)
+    assert "latest fifth of the rows, by a model" in client.get("/models/m@1/report").text
+
+
+def test_two_classes_take_a_positive_class_a_cutoff_and_a_class_to_explain(client, penguins_csv):
+    card = client.post("/train?name=sex&target=sex&positive=male", content=penguins_csv).json()
+    found = client.post("/predict?model=sex&cutoff=0.9&explain_class=male", content=penguins_csv).json()
+    scored = client.post("/models/sex/evaluate", content=penguins_csv).json()
+    chances = np.array(found["probabilities"])[:, 1]
+
+    assert card["oob"]["positive"] == scored["positive"] == "male"
+    assert min(card["oob"]["auc"], card["oob"]["average_precision"]) > 0.9
+    assert found["predictions"] == np.where(chances >= 0.9, "male", "female").tolist()
+    assert [
+        own["base"] + sum(own["contributions"].values()) for own in found["explanations"]
+    ] == pytest.approx(chances)
+    assert any("without a label" in warning for warning in scored["warnings"])

@@ -127,9 +127,7 @@ def test_dates_and_times_lie_on_axes_of_their_own_kind():
     assert report.series("time", "Mean prediction")["xs"] == [3_600 * hour for hour in range(24)]
 
 
-@pytest.mark.parametrize(
-    "labels", [["a"] * 4, [2.5] * 4, [1e-90, 2e-90, 3e-90, 5e-90], [True, False] * 2]
-)
+@pytest.mark.parametrize("labels", [["a"] * 4, [2.5] * 4, [1e-90, 2e-90, 3e-90, 5e-90], [True, False] * 2])
 @pytest.mark.parametrize("algorithm", ["random_forest", "cart"])
 def test_a_table_with_nothing_to_learn_still_has_a_report(labels, algorithm):
     assert "trained on 4 rows" in Report(engine.train(np.ones((4, 1)), labels, algorithm=algorithm)).text

@@ -14,7 +14,9 @@ from tests.engine import naive
 RELEASED = sorted(Path(__file__).parent.glob("released/*.safetensors"))
 KINDS = {
     "classes": (3, {"n_trees": 3, "min_samples_leaf": 2}),
-    "numbers": (0, {"n_trees": 6}),
+    "numbers": (0, {"n_trees": 8}),
+    "calibrated classes": (3, {"n_trees": 8}),
+    "two calibrated classes": (2, {"n_trees": 8}),
     "cart": (2, {"algorithm": "cart", "ccp_alpha": 0.003}),
     "loess": (0, {"algorithm": "bagged_loess", "n_curves": 3, "ignore": ["x1", "kind"], "categorical": []}),
 }
@@ -118,4 +120,8 @@ def test_a_released_file_still_gives_its_answers(path):
     answer = naive.ask(engine.load_model(path.read_bytes()), pl.DataFrame(case["rows"]), **case["options"])
 
     for name, expected in case["answer"].items():
-        assert np.ravel(getattr(answer, name)).tolist() == pytest.approx(np.ravel(expected).tolist())
+        found, expected = np.ravel(getattr(answer, name)), np.ravel(expected)
+        # The last bit of a power may differ between systems.
+        assert (
+            np.allclose(found, expected, 1e-13, 0) if found.dtype.kind == "f" else (found == expected).all()
+        )

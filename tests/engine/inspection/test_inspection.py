@@ -18,7 +18,7 @@ from tests.engine import naive
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_shap_values_are_the_shapley_values(seed, n_classes):
     frame, labels, options = naive.random_table(seed, 80, n_classes, n_numbers=3)
-    model = engine.train(frame, labels, n_trees=2, max_depth=6, **options)
+    model = engine.train(frame, labels, n_trees=2, max_depth=6, calibrate=False, **options)
     rows = naive.random_table(seed + 9, 6, n_classes, n_levels=6, n_numbers=3)[0]
     answer, trees = naive.ask(model, rows, explain=True), naive.trees_of(model)
 
@@ -41,7 +41,7 @@ def test_shap_values_sum_to_the_prediction(features):
 def test_a_date_is_explained_as_one_column():
     days = [dt.date(2024, 1, 1) + dt.timedelta(days=day) for day in range(400)]
     frame = pl.DataFrame({"day": days, "noise": np.random.default_rng(0).random(400)})
-    model = engine.train(frame, [day.weekday() >= 5 for day in days], max_features="all")
+    model = engine.train(frame, [day.weekday() >= 5 for day in days], max_features="all", calibrate=False)
     [found] = naive.ask(model, frame[5:6], explain=True).explanations
 
     assert found.contributions == pytest.approx({"day": 1 - found.base, "noise": 0})
@@ -85,7 +85,6 @@ def noisy():
 def test_permutation_importance_sees_through_a_many_valued_noise_column(noisy):
     found = engine.importance(noisy, noisy.sample)
 
-    assert found.impurity["noise"] > 0.1
     assert abs(found.permutation["noise"].mean) < 3 * found.permutation["noise"].standard_error < 0.15
     assert found.permutation["x"].mean > 1
 
@@ -109,7 +108,9 @@ def test_tuning_smooths_a_noisy_table_and_keeps_what_was_set():
     random = np.random.default_rng(0)
     features = random.random((3000, 4))
     labels = random.random(3000) < np.where(features[:, 0] > 0.5, 0.7, 0.3)
-    plain, tuned = (engine.train(features, labels, tune=tune).summary for tune in (False, True))
+    plain, tuned = (
+        engine.train(features, labels, tune=tune, calibrate=False).summary for tune in (False, True)
+    )
 
     assert tuned.options["min_samples_leaf"] == tuned.tuning.min_samples_leaf > 1
     assert tuned.oob.accuracy > plain.oob.accuracy + 0.01

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import engine
-from engine.kernels.predict.aggregate import N_MOMENTS, NUMBERS, aggregate_votes
+from engine.kernels.predict.aggregate import aggregate_votes
+from engine.kernels.predict.votes import N_MOMENTS
 from engine.kernels.tree import BIT_SET, LEAF, NODE, Trees
 from engine.trees.predictor import NOT_ROUNDED, build_predictor, round_cells
 from tests.engine import naive
@@ -26,7 +27,7 @@ COLUMNS = {
 def test_values_at_and_beside_every_threshold_go_the_printed_way(name):
     random = np.random.default_rng(0)
     cells = np.append(COLUMNS[name], [np.nan] * 50)
-    model = engine.train(cells[:, None], random.normal(size=len(cells)), n_trees=2)
+    model = engine.train(cells[:, None], random.normal(size=len(cells)), n_trees=2, calibrate=False)
     trees = naive.trees_of(model)
     thresholds = np.array([node.threshold for node in trees[0] if node.threshold is not None])
     beside = [np.nextafter(thresholds, side) for side in (-np.inf, np.inf)]
@@ -39,17 +40,28 @@ def test_values_at_and_beside_every_threshold_go_the_printed_way(name):
 
 
 def traverse(trees, matrix, rounded=NOT_ROUNDED):
-    nodes, *others = build_predictor(trees, matrix.shape[1])
+    nodes, compact_nodes, roots, sets, leaf_data, _, vote, link = build_predictor(trees, matrix.shape[1], 0)
     totals, means = np.empty((len(matrix), N_MOMENTS)), np.empty(len(matrix))
     aggregate_votes(
-        nodes.view(np.int64), *others, NUMBERS, np.ones(trees.n_trees), matrix, rounded, totals, means
+        nodes.view(np.int64),
+        compact_nodes,
+        roots,
+        sets,
+        leaf_data,
+        vote,
+        link,
+        np.ones(trees.n_trees),
+        matrix,
+        rounded,
+        totals,
+        means,
     )
     return means
 
 
 def test_a_wide_tables_long_offsets_are_taken_whole():
     features = np.random.default_rng(0).normal(size=(5_000, 3))
-    model = engine.train(features, features.sum(axis=1), n_trees=2)
+    model = engine.train(features, features.sum(axis=1), n_trees=2, calibrate=False)
     wide = np.pad(features[:40], [(0, 0), (0, 65_000)])
 
     assert model.trees.nodes["offset"].max() > 2**11

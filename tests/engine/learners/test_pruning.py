@@ -148,7 +148,7 @@ def test_reduced_error_pruning_holds_out_a_third_of_each_class():
 @pytest.mark.parametrize(("method", "keeps_oob"), [("rep", False), ("ccp", False), ("pep", True)])
 def test_a_forest_pruned_on_its_out_of_bag_rows_does_not_report_them(method, keeps_oob):
     frame, labels, options = naive.random_table(0, 300, 2, n_levels=20)
-    model = engine.train(frame, labels, n_trees=20, pruning=method, **options)
+    model = engine.train(frame, labels, n_trees=20, pruning=method, calibrate=False, **options)
     report, trees = model.summary.pruning, naive.trees_of(model)
 
     assert (

@@ -70,7 +70,7 @@ def test_buckets_still_find_a_sharp_threshold_exactly(task, n_below):
 @pytest.mark.parametrize("n_rows", [1, 7, 700])
 def test_predictions_are_the_average_of_the_printed_trees(n_classes, n_levels, n_rows):
     frame, labels, options = naive.random_table(0, 3000, n_classes, n_levels)
-    model = engine.train(frame, labels, n_trees=5, min_samples_leaf=2, **options)
+    model = engine.train(frame, labels, n_trees=5, min_samples_leaf=2, calibrate=False, **options)
     new, trees = naive.random_table(1, n_rows, n_classes, n_levels + 1)[0], naive.trees_of(model)
 
     expected = [naive.average(trees, row, 0 if n_classes else None) for row in new.iter_rows(named=True)]
@@ -114,7 +114,9 @@ def test_many_categories_split_by_subsets_in_one_step():
 
 def test_out_of_bag_scores_use_only_the_trees_that_never_drew_the_row():
     frame, labels, options = naive.random_table(0, 60, 0)
-    model = engine.train(frame.with_columns(at=np.arange(60.0)), labels, n_trees=7, **options)
+    model = engine.train(
+        frame.with_columns(at=np.arange(60.0)), labels, n_trees=7, calibrate=False, **options
+    )
     rows = frame.with_columns(at=np.arange(60.0)).rows(named=True)
     # Every target is distinct, so a tree drew a row exactly if one of its leaves holds that target.
     votes = np.array([naive.ballots(naive.trees_of(model), row) for row in rows])
@@ -136,7 +138,7 @@ def test_out_of_bag_scores_use_only_the_trees_that_never_drew_the_row():
 def test_forests_are_as_accurate_as_scikit_learns():
     features, labels = make_classification(5000, 12, n_informative=6, n_classes=3, random_state=0)
     theirs = RandomForestClassifier(50, random_state=0).fit(features[:2500], labels[:2500])
-    ours = engine.train(features[:2500], labels[:2500], n_trees=50)
+    ours = engine.train(features[:2500], labels[:2500], n_trees=50, calibrate=False)
     accuracy = (ours.predict(features[2500:]) == labels[2500:]).mean()
     assert accuracy > theirs.score(features[2500:], labels[2500:]) - 0.015
     assert ours.summary.oob.accuracy == pytest.approx(accuracy, abs=0.03)
@@ -148,7 +150,7 @@ def test_forests_are_as_accurate_as_scikit_learns():
 def test_impurity_importance_agrees_with_scikit_learns():
     features, targets = make_friedman1(2000, random_state=0)
     theirs = RandomForestRegressor(50, max_features=3, random_state=0).fit(features, targets)
-    importance = engine.train(features, targets).summary.importance
+    importance = engine.train(features, targets, max_features=3, calibrate=False).summary.importance
 
     assert [importance[f"x{at}"] for at in range(10)] == pytest.approx(theirs.feature_importances_, abs=0.02)
 

@@ -1,31 +1,14 @@
-"""What a caller can ask of training, prediction and voting. The service's schemas extend these."""
+"""What a caller can ask of training. Each learner has its own class."""
 
-from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StrictBool,
-    StrictFloat,
-    StrictInt,
-    StrictStr,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, StrictFloat, StrictInt, model_validator
 
-Label = StrictBool | StrictInt | StrictFloat | StrictStr
-Task = Literal["classification", "regression"]
-Algorithm = Literal["random_forest", "cart", "bagged_loess"]
-Pruning = Literal["none", "rep", "pep", "ccp"]
-Voting = Literal["average", "majority", "unanimous", "threshold", "weighted", "bayesian", "rating"]
+from engine.options.common import FAIL_FAST, Algorithm, Amount, Label, Options, Pruning, Task
+
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
 ClassName = Annotated[str, BeforeValidator(str)]
-Amount = Annotated[float, Field(ge=0, le=1e100)]
-# Or a long list of wrong entries would make an error for each, and fill the memory.
-_FAIL_FAST = Field(fail_fast=True)
 
 
 def _read_number(given: Any) -> Any:
@@ -39,21 +22,6 @@ CountOrShare = Annotated[
     Annotated[StrictInt, Field(ge=1, le=2**31 - 1)] | Annotated[StrictFloat, Field(gt=0, le=1)],
     BeforeValidator(_read_number),
 ]
-
-
-class Options(BaseModel):
-    """Refuses an unknown field, and names the nearest known one."""
-
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_fields(cls, given: Any) -> Any:
-        for name in given if isinstance(given, dict) else ():
-            if name not in cls.model_fields:
-                [nearest] = get_close_matches(str(name)[:80], cls.model_fields, n=1, cutoff=0)
-                raise ValueError(f"Unknown field {name!r:.80}. The nearest known one is {nearest!r}.")
-        return given
 
 
 class ColumnOptions(Options):
@@ -99,7 +67,7 @@ class BaggingOptions(LearnerOptions):
 
     @model_validator(mode="after")
     def _require_bootstrap(self) -> Self:
-        for name in () if self.bootstrap else ("tune", "max_samples"):
+        for name in () if self.bootstrap else ("tune", "max_samples", "calibrate"):
             if getattr(self, name, None):
                 raise ValueError(f"{name!r} needs 'bootstrap' to be true.")
         return self
@@ -108,16 +76,29 @@ class BaggingOptions(LearnerOptions):
 class TreeOptions(LearnerOptions):
     max_features: CountOrShare | Literal["sqrt", "log2", "all"] | None = Field(
         default=None,
-        description="Columns drawn at each node: a count, a fraction or a rule. "
-        "By default `sqrt` for classes, a third for numbers, and `all` for `cart`.",
+        description="Columns drawn at each node: a count, a fraction or a rule. By default `sqrt` for "
+        "classes and a third for numbers, but more in a narrow table; `all` for `cart`.",
     )
     max_depth: Count | None = Field(default=None, description="By default trees are fully grown.")
     min_samples_leaf: Count = Field(default=1, description="The fewest distinct rows in a leaf.")
+    min_samples_split: Annotated[int, Field(ge=2, le=2**31 - 1)] | None = Field(
+        default=None,
+        description="The fewest distinct rows in a node that is split. By default 2, but in a regression "
+        "forest it grows with the table, unless you set `min_samples_leaf`, or `calibrate` is false.",
+    )
+    discount_categories: bool = Field(
+        default=True,
+        description="Whether a column of over 16 categories loses the gain that chance gives it.",
+    )
     criterion: Literal["gini", "entropy", "squared_error"] | None = Field(
         default=None, description="By default `gini` for classes and `squared_error` for numbers."
     )
-    class_weight: Literal["balanced"] | Annotated[dict[ClassName, Amount], _FAIL_FAST] | None = Field(
+    class_weight: Literal["balanced"] | Annotated[dict[ClassName, Amount], FAIL_FAST] | None = Field(
         default=None, description="`balanced`, or a weight for each class that should not count once."
+    )
+    positive: Label | None = Field(
+        default=None,
+        description="Of two classes, the one that AUC and `cutoff` speak of. By default the rarer.",
     )
     pruning: Pruning | None = Field(default=None, description="By default `none`, and `ccp` for `cart`.")
     validation_fraction: float | None = Field(
@@ -132,14 +113,20 @@ class TreeOptions(LearnerOptions):
         if self.criterion is not None:
             task: Task = "regression" if self.criterion == "squared_error" else "classification"
             self._imply_task(task, f"The criterion {self.criterion!r}")
-        if self.class_weight is not None:
-            self._imply_task("classification", "'class_weight'")
+        for name in "class_weight", "positive":
+            if getattr(self, name) is not None:
+                self._imply_task("classification", repr(name))
         return self
 
 
 class ForestOptions(TreeOptions, BaggingOptions):
     algorithm: Algorithm = "random_forest"
     n_trees: Count = Field(default=100, description="Trees in the forest.")
+    calibrate: bool | None = Field(
+        default=None,
+        description="Smooth and calibrate the answer on out-of-bag rows. By default true where there are "
+        "enough of them; false gives the plain average vote.",
+    )
     tune: bool = Field(
         default=False, description="Choose `max_features` and `min_samples_leaf` by out-of-bag error."
     )
@@ -182,54 +169,6 @@ class TrainOptions(ForestOptions, CartOptions, LoessOptions):
 
 
 _LEARNERS_OPTIONS: tuple[Any, ...] = TrainOptions.__bases__
-
-
-class VotingOptions(Options):
-    voting: Voting = Field(default="average", description="The rule that combines the votes.")
-    threshold: float | None = Field(
-        default=None, ge=0, le=1, description="For `threshold`: the share of the votes that a winner needs."
-    )
-    prior_votes: Amount | None = Field(
-        default=None, description="For `rating`: how many votes of `prior_mean` every item starts with."
-    )
-    prior_mean: float | None = Field(
-        default=None, ge=-1e100, le=1e100, description="For `rating`: by default the overall mean."
-    )
-
-    @model_validator(mode="after")
-    def _refuse_options_of_other_rules(self) -> Self:
-        if (self.voting == "threshold") != (self.threshold is not None):
-            raise ValueError("'threshold' and the voting rule 'threshold' go together: send both or neither.")
-        if self.voting != "rating" and (self.prior_votes is not None or self.prior_mean is not None):
-            raise ValueError("'prior_votes' and 'prior_mean' apply only to the voting rule 'rating'.")
-        return self
-
-
-class PredictOptions(VotingOptions):
-    quantiles: list[Annotated[float, Field(ge=0, le=1)]] | None = Field(
-        default=None, min_length=1, max_length=101, description="For regression, such as [0.05, 0.95]."
-    )
-    explain: bool = Field(default=False, description="Add each column's share in each answer (TreeSHAP).")
-
-
-class Ballots(VotingOptions):
-    """The caller's own votes."""
-
-    voting: Voting = Field(default="majority", description="The rule that combines the votes.")
-    ballots: list[Annotated[list[Label | None], _FAIL_FAST]] = Field(
-        min_length=1,
-        fail_fast=True,
-        description="One list for each item, one entry for each voter; null casts no vote.",
-    )
-    weights: Annotated[list[Amount], _FAIL_FAST] | None = Field(
-        default=None, description="For `weighted`: one for each voter."
-    )
-    history: Annotated[list[tuple[Amount, Amount]], _FAIL_FAST] | None = Field(
-        default=None, description="For `bayesian`: [correct, total] for each voter."
-    )
-    classes: Annotated[list[Label], _FAIL_FAST] | None = Field(
-        default=None, description="All classes, if ballots lack some."
-    )
 
 
 class CompareOptions(ColumnOptions):

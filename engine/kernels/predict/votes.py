@@ -1,0 +1,114 @@
+"""What a leaf adds to a row's totals, and how the totals become its answer."""
+
+import numpy as np
+
+from engine.arrays import Floats, Int64s
+from engine.kernels.jit import inline, kernel
+from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.simd import add_to, peek, poke
+from engine.kernels.tree import add_shares, leading_class
+
+# What a leaf's compact node holds, and so how votes are added up.
+NUMBERS = 0  # a number, whose mean and variance are wanted
+SHARES = 1  # the classes of its own training rows
+LEADERS = 2  # the same, of which only the heaviest gets the vote
+SCORE = 3  # one score: a number, or the second of two classes'
+SCORES = 4  # where its score for each class starts in `Predictor.scores`
+
+# A regression row's totals. They sum distances from the first vote, so trees that agree give it exactly.
+N_VOTES, FIRST_VOTE, SUM, SUM_OF_SQUARES, N_MOMENTS = range(5)
+VARIANCE = SUM_OF_SQUARES  # takes its place once all have voted
+
+# A *link* turns the mean vote into the answer; an empty one changes nothing. Numbers are held within a range.
+LOW, HIGH = range(2)
+# A class gets a probability in proportion to prior * (share + floor) ** slope.
+SLOPE, FLOOR, PRIORS = range(3)
+_TIE = 1 - 1e-12  # sums of the same shares in another order can differ this much
+
+
+@inline
+def add_vote(vote: int, leaf: float, weight: float, predictor: Predictor, totals: Floats, row: int) -> None:
+    """With SCORE, the rows' totals lie side by side until `finish` spreads them out."""
+    width = totals.shape[1]
+    if vote == NUMBERS:
+        _add_number(leaf, totals, row * width)
+    elif vote == SCORE:
+        add_to(totals, row, weight * leaf)
+    elif vote == SCORES:
+        for label in range(width):
+            add_to(totals, row * width + label, weight * peek(predictor.scores, int(leaf) + label))
+    elif leaf >= 0 or vote == SHARES:
+        add_shares(leaf, predictor.distributions, weight, totals, row * width)
+    else:
+        add_to(totals, row * width + leading_class(leaf, predictor.distributions), weight)
+
+
+@inline
+def own_vote(predictor: Predictor, place: int) -> float:
+    """A leaf's value as it was grown. Its compact node is nearer, but may have been smoothed."""
+    if predictor.vote == SHARES:
+        return float(peek(predictor.compact_nodes, place))
+    return float(predictor.nodes[np.uint32(place)].value)
+
+
+@inline
+def _add_number(vote: float, totals: Floats, origin: int) -> None:
+    first = peek(totals, origin + FIRST_VOTE) if peek(totals, origin + N_VOTES) else vote
+    poke(totals, origin + FIRST_VOTE, first)
+    add_to(totals, origin + N_VOTES, 1.0)
+    add_to(totals, origin + SUM, vote - first)
+    add_to(totals, origin + SUM_OF_SQUARES, (vote - first) ** 2)
+
+
+@inline
+def mean_vote(totals: Floats, origin: int) -> float:
+    return float(
+        peek(totals, origin + FIRST_VOTE) + peek(totals, origin + SUM) / peek(totals, origin + N_VOTES)
+    )
+
+
+@inline
+def finish(vote: int, n_votes: float, link: Floats, totals: Floats, row: int) -> float:
+    """Turn a row's totals into its shares or variance, and give its outcome. Rows must go last to first."""
+    own = totals[row]
+    if vote == NUMBERS:
+        mean = mean_vote(own, 0)
+        own[VARIANCE] = max(0.0, own[SUM_OF_SQUARES] / own[N_VOTES] - (own[SUM] / own[N_VOTES]) ** 2)
+        return min(max(mean, link[LOW]), link[HIGH]) if len(link) else mean
+    if vote == SCORE:
+        second = peek(totals, row)
+        own[0], own[1] = n_votes - second, second
+    if len(link):
+        _apply_link(link, n_votes, own)
+    return float(_settle(own))
+
+
+@inline
+def _apply_link(link: Floats, n_votes: float, totals: Floats) -> None:
+    slope, floor = link[SLOPE], link[FLOOR]
+    unvoted = floor**slope if len(totals) > 2 else 0.0  # most of many classes, which then need no power
+    for label in range(len(totals)):
+        share = max(totals[label] / n_votes, 0.0)
+        totals[label] = link[PRIORS + label] * ((share + floor) ** slope if share or not unvoted else unvoted)
+
+
+@inline
+def _settle(totals: Floats) -> int:
+    """Turn a row's totals into shares, and give the first of the leading classes; or -1 if nobody voted."""
+    whole = most = 0.0
+    for votes in totals:
+        whole, most = whole + votes, max(most, votes)
+    if whole == 0:
+        return -1
+    winner = 0
+    for label in range(len(totals) - 1, -1, -1):
+        winner = label if totals[label] >= most * _TIE else winner
+        totals[label] /= whole
+    return winner
+
+
+@kernel
+def settle_votes(link: Floats, totals: Floats, winners: Int64s) -> None:
+    """What `aggregate_votes` does last, for totals that were made elsewhere."""
+    for row in range(len(totals)):
+        winners[row] = finish(SHARES, 1.0, link, totals, row)

@@ -1,0 +1,69 @@
+"""Smooth and calibrate a forest on its out-of-bag rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.arrays import Bytes, Floats, Int32s
+from engine.kernels.grow.workspace import Ranked
+from engine.kernels.predict.compact_nodes import Predictor
+from engine.kernels.predict.smoothing import Smoothing
+from engine.models.calibration import fit_link
+from engine.run import Run
+from engine.trees.growing import Grown
+from engine.trees.sample import pick_rows
+from engine.trees.scoring import score_out_of_bag
+from engine.trees.smoothing import MOST_CLASSES_SMOOTHED, fit_smoothing, no_smoothing, smooth
+
+_LEAST_ROWS, _LEAST_COVERAGE = 40, 0.9
+_MOST_ROWS, _MOST_SHARES = 8_192, 100_000  # more would cost time, and tell little more about so few numbers
+
+
+def can_calibrate(table: Ranked, left_out: Bytes) -> bool:
+    """Only on enough rows, and only if they stand for nearly all of the table's weight."""
+    covered = np.unpackbits(np.bitwise_or.reduce(left_out), count=len(table.targets), bitorder="little")
+    weights = table.weights[table.rows]
+    is_enough = np.count_nonzero(covered) >= _LEAST_ROWS and table.n_classes != 1
+    return bool(is_enough and (weights * covered[table.rows]).sum() >= _LEAST_COVERAGE * weights.sum())
+
+
+def calibrate(
+    matrix: NDArray[Any], table: Ranked, grown: Grown, predictor: Predictor, seed: int, run: Run
+) -> tuple[Predictor, Smoothing | None]:
+    chosen, weights = _choose_rows(table, seed)
+    sample, smoothing = pick_rows(matrix, table.targets, grown.left_out, chosen), None
+    if table.n_classes <= MOST_CLASSES_SMOOTHED:
+        outputs = _outputs(sample.targets, table.n_classes)
+        means = np.average(outputs - outputs[0], axis=0, weights=weights) + outputs[0]
+        start = no_smoothing(means, float(table.weights[table.rows].mean()), grown.gains)
+        smoothing = fit_smoothing(grown.trees, predictor, start, sample, outputs, weights)
+        predictor = smooth(grown.trees, predictor, smoothing)
+    if not table.n_classes:
+        targets = table.targets[table.rows]
+        return predictor._replace(link=np.array([targets.min(), targets.max()])), smoothing
+    scores = score_out_of_bag(
+        predictor, sample.left_out, sample.matrix, sample.targets, table.n_classes, run, True
+    )
+    assert scores.shares is not None
+    link = fit_link(scores.shares, sample.targets[scores.covered], weights[scores.covered])
+    return predictor._replace(link=link), smoothing
+
+
+def _outputs(targets: Floats, n_classes: int) -> Floats:
+    """What `Smoothing.means` are the means of."""
+    if n_classes <= 2:
+        return targets[:, None]
+    return np.eye(n_classes)[targets.astype(np.intp)]
+
+
+def _choose_rows(table: Ranked, seed: int) -> tuple[Int32s, Floats]:
+    """Some rows, with all of a rare class among them, and weights that let them stand for the rest."""
+    rows, n_classes = table.rows, max(table.n_classes, 1)
+    labels = table.targets[rows].astype(np.intp) if table.n_classes else np.zeros(len(rows), np.intp)
+    counts, size = np.bincount(labels), max(min(_MOST_ROWS, _MOST_SHARES // n_classes), 4 * n_classes)
+    chances = np.minimum(np.maximum(size / n_classes / np.maximum(counts, 1), size / len(rows)), 1)[labels]
+    is_chosen = np.random.default_rng(seed).random(len(rows)) < chances
+    weights = table.weights[rows[is_chosen]] / chances[is_chosen]
+    # The priors are set against rows of weight 1.
+    return rows[is_chosen], weights * (chances.max() / table.weights[rows].mean())

@@ -1,0 +1,36 @@
+"""What a caller can ask for. The service's schemas extend these."""
+
+from engine.options.common import Algorithm, Label, Options, Pruning, Task, Voting
+from engine.options.prediction import Ballots, PredictOptions, VotingOptions
+from engine.options.training import (
+    BaggingOptions,
+    CartOptions,
+    ColumnOptions,
+    CompareOptions,
+    ForestOptions,
+    LearnerOptions,
+    LoessOptions,
+    TrainOptions,
+    TreeOptions,
+)
+
+__all__ = [
+    "Algorithm",
+    "BaggingOptions",
+    "Ballots",
+    "CartOptions",
+    "ColumnOptions",
+    "CompareOptions",
+    "ForestOptions",
+    "Label",
+    "LearnerOptions",
+    "LoessOptions",
+    "Options",
+    "PredictOptions",
+    "Pruning",
+    "Task",
+    "TrainOptions",
+    "TreeOptions",
+    "Voting",
+    "VotingOptions",
+]
