@@ -157,8 +157,14 @@ def _learn_mark(table: Table, roles: Roles, options: ColumnOptions, style: Style
     indexes = [
         index for index in roles.used if index != classes and roles.features.get(index) != "categorical"
     ]
-    columns = [without_notation(cells, find_unit(cells)) for cells in table.readable(indexes).values()]
-    return learn_mark(columns, lambda: table.text_besides(indexes), table.delimiter, style.warnings)
+    columns = list(table.readable(indexes).values())
+    return learn_mark(
+        columns,
+        lambda: table.text_besides(indexes),
+        table.delimiter,
+        style.warnings,
+        lambda cells: without_notation(cells, find_unit(cells)),
+    )
 
 
 def _learn_features(table: Table, roles: Roles, style: Style) -> tuple[list[Column], NDArray[Any]]:

@@ -1,7 +1,6 @@
 """Decides what one training column is, from all of its rows."""
 
 import re
-from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -64,13 +63,12 @@ def is_mistyped_numbers(cells: Cells, parsed: Parsed) -> bool:
 
 
 def _by_content(cells: Cells, style: Style) -> Learnt | None:
-    misfits = []
+    misfits, n_warnings = [], len(style.warnings)
     for attempt in _try_date_format, _try_numbers, _try_dates, _try_quantities, _try_times:
-        trial = replace(style, warnings=[])
-        found = attempt(cells, trial)
+        found = attempt(cells, style)
         if isinstance(found, Learnt):
-            style.warnings.extend(trial.warnings)
             return found
+        del style.warnings[n_warnings:]  # they are about a reading that was not taken
         if found and len(found.parsed.stray) and found.parsed.share >= 0.5:
             misfits.append(found)
     return _as_text(cells, max(misfits, key=lambda misfit: misfit.parsed.share, default=None), style)
@@ -131,7 +129,7 @@ def _may_hold_moments(cells: Cells) -> bool:
 
 def _holds_seasons(cells: Cells) -> bool:
     """Whether 2011-12 is one of a series with 2012-13, and not December."""
-    seen = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", cell) for cell in cells.first_texts(_CELLS_SEEN)]
+    seen = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", cell) for cell in set(cells.some_texts(_CELLS_SEEN))]
     steps = {(found[1], (int(found[2]) - int(found[1])) % 100) for found in seen if found}
     return len(steps) > 1 and all(step == 1 for _, step in steps)
 

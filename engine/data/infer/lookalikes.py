@@ -21,7 +21,7 @@ _CODE = re.compile(r"\s*\d+\s*")
 
 def describe_lookalike(cells: Cells) -> str | None:
     """What the column seems to hold and the options that settle it, if it does not look like names."""
-    seen = list(dict.fromkeys(cells.first_texts(_CELLS_SEEN)))
+    seen = list(dict.fromkeys(cells.some_texts(_CELLS_SEEN)))
     alike = [cell for cell in seen if len(cell) <= _LONGEST_CELL and _LOOKS_LIKE.match(cell)]
     example = next((cell for cell in alike if not _CODE.fullmatch(cell)), None)
     if 2 * len(alike) <= len(seen) or example is None:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
+from engine.data.parse.dates import MONTHS
 from engine.data.parse.durations import read_durations
 from engine.data.parse.numbers import CURRENCY
 from engine.data.parse.quantities import Notation, split_units
@@ -13,7 +14,15 @@ from engine.data.tables.cells import Cells
 _CELLS_SEEN = 30
 _MAY_HAVE_UNIT = re.compile(r"""\W*\d[\d.,' ]*(?![eE][-+]?\d)(?:[^\W\d]|[°"″])""")
 _MAY_BE_DURATION = re.compile(r"\s*-?(?:pt?)?\d[\d.,]* ?[:wdhms]", re.IGNORECASE)
-_NO_UNITS = ("st", "nd", "rd", "th", "am", "pm")
+_NO_UNITS = (
+    "st",
+    "nd",
+    "rd",
+    "th",
+    "am",
+    "pm",
+    *(month[:size].lower() for month in MONTHS for size in (3, 9)),
+)
 # Beside these, a bare number is on another scale.
 _MULTIPLIERS = (
     "k",
@@ -48,7 +57,7 @@ def find_notation(cells: Cells, insist: bool = False) -> Notation | None:
 
 
 def find_unit(cells: Cells, insist: bool = False) -> Notation | None:
-    if not any(map(_MAY_HAVE_UNIT.match, cells.first_texts(_CELLS_SEEN))):
+    if not any(map(_MAY_HAVE_UNIT.match, cells.some_texts(_CELLS_SEEN))):
         return None
     units = count_units(cells)
     if not units:
@@ -86,7 +95,7 @@ def _has_clocks(cells: Cells) -> bool:
 
 
 def _find_durations(cells: Cells) -> Notation | None:
-    if not any(map(_MAY_BE_DURATION.match, cells.first_texts(_CELLS_SEEN))) or _count_bare(cells):
+    if not any(map(_MAY_BE_DURATION.match, cells.some_texts(_CELLS_SEEN))) or _count_bare(cells):
         return None
     uniques = cells.text_factors.uniques
     others = uniques.filter(~uniques.str.contains(_TIME_OF_DAY))
@@ -96,4 +105,5 @@ def _find_durations(cells: Cells) -> Notation | None:
         return None
     # Beside 1:02:03, the 59:30 of a quicker runner is in minutes.
     has_seconds = uniques.str.contains(r"^\s*[0-9]+:[0-9]+:").any()
-    return Notation(clock="m:ss" if has_seconds else "h:mm")
+    has_minutes = uniques.str.contains(r"^\s*(?:2[5-9]|[3-5][0-9]):[0-9]+\s*$").any()
+    return Notation(clock="m:ss" if has_seconds and has_minutes else "h:mm")

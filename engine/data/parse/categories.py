@@ -96,6 +96,7 @@ def learn_categories(cells: Cells, style: Style) -> tuple[list[Label | None], Fl
     codes = {key: code for code, key in enumerate(sorted(spellings))}
     spellings.pop(MISSING, None)
     _note_merges(cells.name, spellings.values(), style)
+    _note_full_stops(cells.name, spellings, style)
     names = _category_names({key: spellings[key] for key in sorted(spellings)})
     values = np.array([codes.get(key, math.nan) for key in keys], np.float64)[distinct.codes]
     return [None] * (MISSING in codes) + names, values
@@ -138,4 +139,13 @@ def _note_merges(name: str, spellings: Iterable[Counter[str]], style: Style) -> 
         style.warnings.append(
             f"In column {quote(name)}, values that differ only in case or padding are one category, "
             f"such as {some(merged[0])}."
+        )
+
+
+def _note_full_stops(name: str, spellings: dict[str, Counter[str]], style: Style) -> None:
+    if key := min((key for key in spellings if key.endswith(".") and key[:-1] in spellings), default=None):
+        pair = [min(spellings[key[:-1]]), min(spellings[key])]
+        style.warnings.append(
+            f"In column {quote(name)}, values that differ only in a full stop are separate categories, "
+            f"such as {some(pair)}."
         )

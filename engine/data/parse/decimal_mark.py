@@ -40,9 +40,13 @@ def learn_mark(
     others: Callable[[], Sequence[Cells]],
     delimiter: str | None,
     warnings: list[str],
+    without_unit: Callable[[Cells], Cells],
 ) -> Mark | None:
     """The mark of a training table, or None if nothing depends on it or shows it."""
     mark, doubts = _proven_mark(columns, others, delimiter)
+    if mark is None and (bare := [plain for cells in columns if (plain := without_unit(cells)) is not cells]):
+        mark, more = _proven_mark(bare, others, delimiter)
+        doubts = more | doubts
     if mark is None and delimiter == ",":
         if "," in doubts:
             warnings.append(

@@ -43,10 +43,15 @@ class Style:
         """Which cells of a column of numbers or dates say that the value is unknown."""
         spellings = [*MISSING_AMONG_NUMBERS, *(value.strip().lower() for value in self.missing_values or ())]
         plain = text.str.strip_chars(PADDING).str.to_lowercase()
-        is_listed, is_placeholder = plain.is_in(spellings), plain.str.contains(PLACEHOLDER)
-        if assumed := sorted(text.filter(is_placeholder & ~is_listed)):
+        is_listed, is_placeholder = (
+            plain.is_in(spellings).to_numpy(),
+            plain.str.contains(PLACEHOLDER).to_numpy(),
+        )
+        if (is_assumed := is_placeholder & ~is_listed).any():
+            assumed = sorted(text.filter(is_assumed))
             self.warnings.append(f"In column {quote(name)}, {some(assumed)} was read as a missing value.")
-        return (is_listed | is_placeholder).to_numpy()
+        is_missing: NDArray[np.bool_] = is_listed | is_placeholder
+        return is_missing
 
 
 class Parsed(NamedTuple):

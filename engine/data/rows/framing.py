@@ -24,6 +24,7 @@ _TOTAL = re.compile(
     r"(?:grand |sub)?(?:totals?|totale|totaal|sum|summe|somme|suma|gesamt|gesamtsumme|gesamtergebnis|ergebnis"
     r"|average|mean|mittelwert|合计|合計|итого):?"
 )
+_RULE = re.compile(r"[-=:+ ]{3,}")
 _NOTE = re.compile(r"[*#©] ?\w+ |\w[\w ]*: \w")  # "* Estimated values", "Source: a survey"
 COLUMNS_SEEN = 50
 _ROWS_SEEN = 30
@@ -54,6 +55,9 @@ def framing_rows(
     if _is_units_row(rows[0], rows[1:]):
         skipped.append(filled[0])
         warnings.append(f"Skipped row {filled[0] + 1}, which gives units.")
+    elif _RULE.fullmatch("".join(rows[0])) and len(max(rows[0], key=len)) > 2:
+        skipped.append(filled[0])
+        warnings.append(f"Skipped row {filled[0] + 1}, which underlines the header.")
     while len(rows) > 1 and len(filled) - end < _MOST_CLOSING_ROWS:
         row, last = rows.pop(), filled[end - 1]
         apart = last in sheet.ragged_rows or last > filled[end - 2] + 1

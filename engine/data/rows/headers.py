@@ -19,7 +19,10 @@ def repeated_headers(table: Table, sheet: Sheet) -> Indexes:
     }
     if len(names) < 2 or (last := table.cells(max(names)).text) is None:
         return NO_ROWS
-    rows = np.flatnonzero(last.is_in(list(sheet.header)).fill_null(False).to_numpy())
+    spellings = {
+        spell(name) for name in names.values() for spell in (str, tidy, str.lower, str.upper, str.title)
+    }
+    rows = np.flatnonzero(last.is_in(list(spellings)).fill_null(False).to_numpy())
     known = [_plain(name) for name in sheet.header]
     in_order = np.ones(table.n_rows if len(rows) else 0, np.bool_)
     for at in names:

@@ -71,14 +71,16 @@ class Cells:
     def __getitem__(self, index: int) -> Any:
         return next((part[int(index)] for part in self.parts if part[int(index)] is not None), None)
 
-    @property
+    @cached_property
     def text(self) -> pl.Series | None:
         return next((part for part in self.parts if part.dtype == pl.String), None)
 
-    def first_texts(self, count: int) -> list[str]:
-        """For a quick look, which spares most columns the full rules."""
-        text = self.text
-        return [] if text is None else (text.drop_nulls() if text.has_nulls() else text)[:count].to_list()
+    def some_texts(self, count: int) -> list[str]:
+        """From all over the column, for a quick look that spares most columns the full rules."""
+        if (text := self.text) is None:
+            return []
+        text = text.drop_nulls() if text.has_nulls() else text
+        return (text if len(text) <= count else text.gather(np.arange(count) * len(text) // count)).to_list()
 
     @property
     def text_factors(self) -> Factors:

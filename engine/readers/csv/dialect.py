@@ -19,6 +19,7 @@ NO_DELIMITER = "\x1f"  # for a file of one column: a character that text does no
 _DELIMITERS = ",;\t|"
 _HINT = re.compile(rb'"?sep=([,;\t|])"?[,;\t|]*\r?\n')
 _LONE_RETURN = re.compile(rb"\r(?!\n)")
+_SPACES_BETWEEN_NAMES = re.compile(rb"[^\n]*?\S {3,}\S")
 _HEAD_BYTES = 2**16
 
 
@@ -71,11 +72,13 @@ def find_dialect(text: bytes, told: str | None, wanted: Sequence[str]) -> Dialec
     delimiters = [NO_DELIMITER, *(mark for mark in _DELIMITERS if mark.encode() in head)]
     dialect, score = max((_weigh(head, mark, keys) for mark in delimiters), key=itemgetter(1))
     # Text is full of spaces, so they part the cells only where nothing else does as well.
-    if not (score.is_split and score.n_names) and (b" " in head or b"\t" in head):
+    has_both = dialect.delimiter == "\t" and _SPACES_BETWEEN_NAMES.match(head) is not None
+    if has_both or (not (score.is_split and score.n_names) and (b" " in head or b"\t" in head)):
         spaced, by_spaces = _weigh(head, " ", keys)
         is_better = by_spaces.n_names > score.n_names or (
             not score.n_names and by_spaces.n_alike > score.n_alike
         )
+        is_better = is_better or (has_both and by_spaces > score)
         if is_better and by_spaces.n_alike >= score.n_alike and _has_header(head, spaced, by_spaces, keys):
             return spaced
     return dialect if score.is_split else Dialect(NO_DELIMITER)
@@ -87,8 +90,9 @@ def _weigh(head: bytes, delimiter: str, keys: set[str]) -> tuple[Dialect, _Score
     if delimiter not in " \t":
         return Dialect(delimiter), plain
     aligned = _score(first_rows(squeeze(head, delimiter), delimiter), keys)
-    starts_with_run = 2 * delimiter.encode() in head.partition(b"\n")[0].strip()
-    is_aligned = aligned[:3] >= plain[:3] if starts_with_run else aligned[:3] > plain[:3]
+    looks_aligned = 2 * delimiter.encode() in head.partition(b"\n")[0].strip()
+    is_from_r = delimiter == " " and b'\\"' in head
+    is_aligned = aligned[:3] >= plain[:3] if looks_aligned or is_from_r else aligned[:3] > plain[:3]
     return Dialect(delimiter, is_aligned), aligned if is_aligned else plain
 
 

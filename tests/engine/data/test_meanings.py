@@ -58,7 +58,14 @@ def test_two_units_are_never_one_scale(learn, cells):
 
 
 @pytest.mark.parametrize(
-    "cells", [["1st", "2nd", "3rd"], ["4th", "5th", "6th"], ["01A", "02A", "03A"], ["1k", "2k", "3k", "900"]]
+    "cells",
+    [
+        ["1st", "2nd", "3rd"],
+        ["4th", "5th", "6th"],
+        ["1 Jan", "2 Jan", "3 Jan"],
+        ["01A", "02A", "03A"],
+        ["1k", "2k", "3k", "900"],
+    ],
 )
 def test_what_only_resembles_a_unit_is_not_one(learn, cells):
     assert learn(x=cells).schema.columns[0].type == "categorical"
@@ -201,6 +208,14 @@ def test_a_column_that_numbers_the_rows_is_left_out_if_others_remain(learn, name
 )
 def test_a_column_is_kept_unless_name_and_values_both_say_index(learn, name, values):
     assert learn(**{name: values, "noise": [0.5] * 100}).schema.names == [name, "noise"]
+
+
+def test_categories_that_differ_in_a_full_stop_are_named(learn):
+    assert "such as 'Dream', 'Dream.'" in learn(x=["Dream", "Dream."]).warnings[0]
+
+
+def test_a_unit_is_found_below_many_placeholders(learn):
+    assert learn(x=["-"] * 100 + POWERS).matrix[-1, 0] == 195
 
 
 def test_a_number_finds_the_one_category_with_its_value(learn):

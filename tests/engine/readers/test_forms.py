@@ -91,7 +91,7 @@ FORMS = {
     "CR": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "empty lines": lines("", HEADER, LINES[0], "", "  ", *LINES[1:], "", ""),
-    "joined by cat": lines(HEADER, *LINES[:2], HEADER, *LINES[2:]),
+    "joined by cat": lines(HEADER, *LINES[:2], HEADER, LINES[2], HEADER.upper(), LINES[3]),
     "joined with BOMs and quotes": b"".join(
         part.write_csv(quote_style="always").encode("utf-8-sig") for part in (FRAME[:2], FRAME[2:])
     ),
@@ -117,6 +117,7 @@ FORMS = {
     "compact dates": FRAME.write_csv(date_format="%Y%m%dT000000"),
     "titles": lines("Penguins; a survey", "Target,y", "", HEADER, *LINES),
     "sep line": "sep=;\n" + FRAME.write_csv(separator=";"),
+    "underlined header": lines(HEADER, "------,----,----,----,---,-", *LINES),
     "units": lines(HEADER, ",,g,(mm),,", *LINES),
     "dashes for units": lines(HEADER, ",,-,-,,", *LINES),
     "totals": CLEAN + "Total,,13050,1320.35,,\n",
@@ -241,7 +242,9 @@ def test_a_heading_over_several_columns_is_joined_to_their_names(read, learn, en
     assert encode(learn(book).schema, book).matrix.tolist() == [[1, 2], [3, 4]]
 
 
-@pytest.mark.parametrize("text", ["a\t\tb\ty\n1\t2\t\tp\n", "  a  b y\n0  1  2 p\n", 'a  b "y"\n1    2\tp\n'])
+@pytest.mark.parametrize(
+    "text", ["a\t\tb\ty\n1\t2\t\tp\n", "  a  b y\n0  1  2 p\n", 'a   b\t"y"\n1    2\tp\n']
+)
 @pytest.mark.parametrize("told", [{}, {"delimiter": "space"}])
 def test_aligned_columns_are_read_with_or_without_the_option(read, text, told):
     table = read(text, ["y"], **told)
@@ -251,3 +254,8 @@ def test_aligned_columns_are_read_with_or_without_the_option(read, text, told):
 @pytest.mark.parametrize("wanted", [[], ["city"]])
 def test_spaces_within_one_column_part_nothing(read, wanted):
     assert read("city\nNew York\nLos Angeles\nSan Diego\n", wanted).names == ["city"]
+
+
+def test_r_puts_a_backslash_before_a_quote(learn):
+    dataset = learn('"a" "y"\n"Mazda RX4" "say \\"hi\\"" "p"\n"Fiat 128" "no" "q"\n')
+    assert dataset.schema.columns[0].categories == ["no", 'say "hi"']
