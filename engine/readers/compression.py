@@ -60,10 +60,10 @@ def unzip_table(body: bytes, limits: Limits) -> tuple[bytes, str] | None:
     """The one table in a zip file, and its name; or None if the zip file is an xlsx workbook."""
     with open_zip(body) as archive:
         members = {member_path(member): member for member in archive.infolist() if not member.is_dir()}
-        if "xl/workbook.xml" in members:
-            return None
         for mark in _DOCUMENTS.keys() & members.keys():
             raise DataError(f"This is {_DOCUMENTS[mark]}. Save the table as xlsx or CSV.")
+        if "xl/workbook.xml" in members:
+            return None
         files = [
             path for path in members if not PurePosixPath(path).name.startswith(".")
         ]  # macOS adds ._name

@@ -27,7 +27,7 @@ def to_utf8(body: bytes, encoding: str | None, warnings: list[str]) -> bytes:
 
 
 def _detect(body: bytes) -> str:
-    if body.isascii() and b"\x00" not in body:  # UTF-16 has zero bytes
+    if body.isascii() and b"\x00" not in body[:4_096]:  # UTF-16 has zero bytes
         return "utf-8"
     found = chardet.detect(body, max_bytes=len(body), include_encodings=_DETECTED)["encoding"]
     if found is None:

@@ -89,6 +89,8 @@ def read_body(body: bytes, *, content_type: str | None, filename: str | None, li
     check_bytes(len(body), limits, "The body")
     if body.startswith(_ZIP) and (member := unzip_table(body, limits)):
         (body, filename), content_type = member, None
+        if body.startswith(_ZIP) and unzip_table(body, limits):
+            raise DataError("The zip file holds another zip file. Send the inner one.")
     for magic, reader in _READERS.items():
         if body.startswith(magic):
             return Upload(body, reader, limits)

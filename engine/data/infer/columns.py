@@ -22,10 +22,10 @@ Told = Literal["categorical", "numeric"] | None
 
 _CLEAR_SHARE = 0.9  # of cells that must fit a type for the others to count as slips
 _FEW_VALUES = 12
-_CELLS_SEEN = 1_000
+_CELLS_SEEN = 200
 _ROWS_TO_JUDGE_TEXT = 50
 _MOST_DISTINCT_TEXT = 0.95
-_MAY_BE_MOMENT = r"[0-9][-/.:, ]|[0-9]{4}|[0-9] ?[apAP][mM]"
+_MAY_BE_MOMENT = re.compile(r"[0-9](?:[-/.:, ]|[0-9]{3}|[apAP][mM])")
 _OR_CATEGORIES = " To read the column as categories, name it in `categorical`."
 
 
@@ -114,17 +114,16 @@ def _try_times(cells: Cells, style: Style) -> Learnt | _Misfit | None:
 def _are_numbers(cells: Cells, parsed: Parsed) -> bool:
     if len(parsed.stray):
         return is_mistyped_numbers(cells, parsed)
-    return not np.isnan(parsed.values).all() and not holds_codes(cells, parsed)
+    return parsed.has_values and not holds_codes(cells, parsed)
 
 
 def _fits(parsed: Parsed) -> bool:
-    return parsed.share >= _CLEAR_SHARE and not np.isnan(parsed.values).all()
+    return parsed.share >= _CLEAR_SHARE and parsed.has_values
 
 
 def _may_hold_moments(cells: Cells) -> bool:
     """A quick look that spares most columns of text the full rules."""
-    text = cells.text
-    return text is not None and bool(text.drop_nulls().head(_CELLS_SEEN).str.contains(_MAY_BE_MOMENT).any())
+    return _MAY_BE_MOMENT.search("\n".join(cells.some_texts(_CELLS_SEEN))) is not None
 
 
 def _holds_seasons(cells: Cells) -> bool:

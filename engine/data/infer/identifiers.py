@@ -19,6 +19,7 @@ _COUNTER = re.compile(
     rf"(?:{_THING})?(?:id|no|nr|num|number|key|idx|index|#|№)|row|rowname|obs|observation|serial|level0|pk"
 )
 _R_INDEX = ("X", "...1", "X.1")  # what R calls a column without a name
+_DISTINCT = 0.95  # a few things come twice, as a house that is sold again
 _FEWEST_ROWS = 10  # fewer may all differ by chance
 
 
@@ -34,7 +35,7 @@ def names_an_identifier(name: str) -> bool:
 def is_identifier(cells: Cells, style: Style) -> bool:
     """Whether the values bear such a name out. One that may mean more, such as No, needs them to count up."""
     is_index, has_id = _INDEX.fullmatch(fold(cells.name)), _ID_WORD.search(cells.name)
-    if len(cells) < (2 if is_index else _FEWEST_ROWS) or cells.count_distinct() < len(cells):
+    if len(cells) < (2 if is_index else _FEWEST_ROWS) or cells.count_distinct() <= _DISTINCT * len(cells):
         return False
     if is_index and not is_index["may_be_amount"]:
         return True

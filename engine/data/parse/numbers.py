@@ -74,9 +74,10 @@ def holds_codes(cells: Cells, parsed: Parsed) -> bool:
     # The pattern is slow, so two quick tests go first. They keep all that it can match.
     if (text := cells.text) is None or not (is_whole := parsed.values == np.floor(parsed.values)).any():
         return False
-    whole = text if is_whole.all() else text.filter(is_whole)
-    suspects = whole.filter((whole < "1") & (whole != "0"))
-    return len(suspects) > 0 and bool(suspects.str.contains(_CODE).any())
+    suspects = text if is_whole.all() else text.gather(np.flatnonzero(is_whole))
+    if len(suspects) > _LONG_COLUMN:
+        suspects = suspects.filter(suspects < "1").unique()
+    return bool(suspects.str.contains(_CODE).any())
 
 
 def _read_part(cells: Cells, at: int, style: Style, booleans: bool) -> Parsed:

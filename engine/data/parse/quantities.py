@@ -27,6 +27,10 @@ class Notation:
     other_units: tuple[str, ...] = ()  # which a few training cells had, and which count as missing
     clock: Clock | None = None  # set for durations, which are in seconds
 
+    def __post_init__(self) -> None:
+        if (self.unit is None) == (self.clock is None):
+            raise ValueError("A notation has a unit, or is of durations.")
+
 
 def split_units(text: pl.Series) -> pl.DataFrame:
     """Each cell's `number` and `unit`, or nulls. A unit loses its case and plural, but mW is not MW."""

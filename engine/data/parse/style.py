@@ -42,11 +42,9 @@ class Style:
     def is_missing(self, name: str, text: pl.Series) -> NDArray[np.bool_]:
         """Which cells of a column of numbers or dates say that the value is unknown."""
         spellings = [*MISSING_AMONG_NUMBERS, *(value.strip().lower() for value in self.missing_values or ())]
-        plain = text.str.strip_chars(PADDING).str.to_lowercase()
-        is_listed, is_placeholder = (
-            plain.is_in(spellings).to_numpy(),
-            plain.str.contains(PLACEHOLDER).to_numpy(),
-        )
+        plain = pl.first().str.strip_chars(PADDING).str.to_lowercase()
+        tests = text.to_frame().select(listed=plain.is_in(spellings), sign=plain.str.contains(PLACEHOLDER))
+        is_listed, is_placeholder = (test.to_numpy() for test in tests)
         if (is_assumed := is_placeholder & ~is_listed).any():
             assumed = sorted(text.filter(is_assumed))
             self.warnings.append(f"In column {quote(name)}, {some(assumed)} was read as a missing value.")
@@ -64,15 +62,24 @@ class Parsed(NamedTuple):
     def spread(cls, values: Floats, missing: NDArray[np.bool_], codes: Indexes) -> Self:
         """From a column's distinct cells to its rows."""
         is_stray = np.isnan(values) & ~missing
-        stray = np.flatnonzero(np.append(is_stray, False).take(codes)) if is_stray.any() else NO_ROWS
+        if is_stray.all():  # as in every column of text
+            stray = np.flatnonzero(codes < len(values))
+        else:
+            stray = np.flatnonzero(np.append(is_stray, False).take(codes)) if is_stray.any() else NO_ROWS
         known = np.append(np.where(missing, np.nan, values), np.nan)
         # Every column of text comes this way first, and should cost no memory for it.
         return cls(np.broadcast_to(np.nan, len(codes)) if np.isnan(known).all() else known.take(codes), stray)
+
+    @property
+    def has_values(self) -> bool:
+        return not (np.isnan(self.values[:1]).all() and np.isnan(self.values).all())
 
     @property
     def share(self) -> float:
         """Of the cells that are not missing, those that could be read."""
         if not len(self.stray):
             return 1.0
+        if len(self.stray) == len(self.values):
+            return 0.0
         n_read = len(self.values) - int(np.count_nonzero(np.isnan(self.values)))
         return n_read / (n_read + len(self.stray))

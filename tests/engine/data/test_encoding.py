@@ -123,6 +123,8 @@ def test_a_schema_survives_json_and_copying(schema):
         (["columns", 0, "high"], None),
         (["columns", 0, "high"], np.inf),
         (["columns", 0, "categories"], ["a"]),
+        (["columns", 0, "notation"], {}),
+        (["columns", 0, "first_year"], 10**30),
         (["columns", 1, "categories"], []),
         (["columns", 1, "categories"], ["a", "A"]),
         (["columns", 1, "categories"], [" "]),

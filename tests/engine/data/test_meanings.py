@@ -210,6 +210,10 @@ def test_a_column_is_kept_unless_name_and_values_both_say_index(learn, name, val
     assert learn(**{name: values, "noise": [0.5] * 100}).schema.names == [name, "noise"]
 
 
+def test_an_id_is_left_out_though_a_few_come_twice(learn):
+    assert learn(id=[*range(98), 3, 4], x=[0.5] * 100).schema.names == ["x"]
+
+
 def test_categories_that_differ_in_a_full_stop_are_named(learn):
     assert "such as 'Dream', 'Dream.'" in learn(x=["Dream", "Dream."]).warnings[0]
 

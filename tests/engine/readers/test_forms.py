@@ -195,6 +195,11 @@ def test_a_workbook_keeps_numbers_exact_and_whole_labels_whole(learn):
     assert repr(dataset.schema.target.classes) == "[1, 2]"
 
 
+def test_a_zip_file_within_a_zip_file_is_not_opened_as_a_workbook(learn):
+    with pytest.raises(DataError, match="another zip file"):
+        learn(zipped({"inner.zip": zipped({"table.csv": CLEAN})}))
+
+
 def test_blank_rows_below_the_data_are_not_learnt_from(learn):
     assert_array_equal(learn(CLEAN + ",,,,,\n,,,,,\n").matrix, learn(CLEAN).matrix)
 

@@ -81,6 +81,7 @@ def test_the_limits_hold_inside_a_workbook(read, cells, limit):
     [
         ({"a.csv": "x", "b.csv": "x"}, DataError, "one table, but it has 'a.csv', 'b.csv'"),
         ({"mimetype": "x", "content.xml": "x"}, DataError, "OpenDocument"),
+        ({"xl/workbook.xml": "x", "mimetype": "x"}, DataError, "OpenDocument"),
         ({"table.csv": "x" * 100_001}, BodyTooLargeError, "once unpacked"),
     ],
 )

@@ -34,6 +34,12 @@ def test_ragged_rows_that_would_take_a_class_with_them_are_refused(learn, lost, 
         learn("\n".join([whole.format(x="x", y="y").replace("x,x", "x,z"), *rows]))
 
 
+def test_ragged_rows_that_would_take_the_large_numbers_with_them_are_refused(learn):
+    rows = [f"{x + 0.5},{11 * x:,}" for x in range(100)]
+    with pytest.raises(DataError, match="those where 'y' has thousands"):
+        learn("\n".join(["x,y", *rows]))
+
+
 def test_a_few_ragged_rows_of_any_class_are_skipped(learn):
     rows = [f"{x},{'red' if x % 3 else 'blue'},{x % 2}" for x in range(100)]
     rows[10], rows[31], rows[50], rows[73] = "10,5,red,0", "31,5,red,1", "50,red", "73"
