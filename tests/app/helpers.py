@@ -1,5 +1,7 @@
 """Small requests that the service's tests share."""
 
+from io import BytesIO
+
 import numpy as np
 import polars as pl
 from prometheus_client.parser import text_string_to_metric_families
@@ -57,3 +59,9 @@ def numbers_csv(n_rows, n_columns=4, seed=0):
     """Random numbers under the names x0, x1 and so on."""
     table = np.random.default_rng(seed).random((n_rows, n_columns)).round(4)
     return pl.DataFrame(table, [f"x{index}" for index in range(n_columns)]).write_csv().encode()
+
+
+def as_parquet(frame):
+    file = BytesIO()
+    frame.write_parquet(file)
+    return file.getvalue()

@@ -11,7 +11,7 @@ import pytest
 
 import engine
 from app.services.budget import Claim
-from tests.app.helpers import ASYNC, TINY, ask, job_in, numbers_csv, train_constant
+from tests.app.helpers import ASYNC, TINY, as_parquet, ask, job_in, numbers_csv, train_constant
 
 MB = 2**20
 
@@ -29,12 +29,6 @@ def take_all(client):
 def train_numbers(client, query="n_trees=3"):
     reply = client.post(f"/train?name=m&target=x3&{query}", content=numbers_csv(300))
     assert reply.status_code == 201, reply.text
-
-
-def as_parquet(frame):
-    file = io.BytesIO()
-    frame.write_parquet(file)
-    return file.getvalue()
 
 
 def test_while_memory_is_taken_large_requests_get_503_and_small_ones_in_any_format_are_answered(make_client):
