@@ -20,8 +20,8 @@ def _linux_limits() -> Iterator[int]:
         for folder in (Path(f".{group}"), *Path(f".{group}").parents):  # the groups above it bind it too
             with suppress(KeyError, OSError, ValueError):  # another controller, no such file, or "max"
                 yield int((_CGROUPS / controller / folder / _LIMIT_FILES[controller]).read_text())
-    # Libraries and allocators reserve far more address space than they fill.
-    for resource, slack in (psutil.RLIMIT_AS, 4), (psutil.RLIMIT_DATA, 1):
+    # Libraries and allocators reserve more address space than they fill.
+    for resource, share in (psutil.RLIMIT_AS, 1 / 4), (psutil.RLIMIT_DATA, 15 / 16):
         soft, _ = psutil.Process().rlimit(resource)
         if soft != psutil.RLIM_INFINITY:
-            yield soft // slack
+            yield int(soft * share)

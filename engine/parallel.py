@@ -1,6 +1,7 @@
 """Share work among threads. Kernels release the GIL, so plain threads use every core."""
 
-from collections import deque
+import threading
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -44,6 +45,30 @@ def _count_cores() -> int:
     return int(cpu_count())
 
 
+class _Cores:
+    """Counts the threads at work on items. A helper stands back while others' work fills the cores.
+
+    More would finish no sooner, and one that is put aside while it holds the GIL holds up every other.
+    """
+
+    def __init__(self) -> None:
+        self._depths = Counter[int]()  # by thread, since an item may map over items of its own
+        self._changed = threading.Condition()
+
+    def enter(self, may_start: Callable[[int], bool] = lambda _: True) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: may_start(len(self._depths)))
+            self._depths[threading.get_ident()] += 1
+
+    def leave(self) -> None:
+        with self._changed:
+            self._depths -= Counter([threading.get_ident()])
+            self._changed.notify_all()
+
+
+_CORES = _Cores()
+
+
 def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads: int) -> Generator[Outcome]:
     """Like `map`, on `threads` threads of which the caller's is one. Closing it waits for the others."""
     if min(threads, len(items)) <= 1:
@@ -54,20 +79,25 @@ def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads
     outcomes = deque(Future[Outcome]() for _ in items)
     unclaimed = deque(zip(items, outcomes, strict=True))
 
-    def do_one() -> bool:
+    def do_one(may_start: Callable[[int], bool] = lambda _: True) -> bool:
+        _CORES.enter(may_start)
         try:
             item, outcome = unclaimed.popleft()
         except IndexError:
+            _CORES.leave()
             return False
         try:
             check_cancelled()
             outcome.set_result(work(item))
         except Exception as error:
             outcome.set_exception(error)
+        finally:
+            _CORES.leave()
         return True
 
     def do_all() -> None:
-        while do_one():
+        most = max(threads, _count_cores())
+        while do_one(lambda n_working: n_working < most or not unclaimed):
             pass
 
     # The context carries the caller's cancellation and limit on threads.
@@ -78,6 +108,7 @@ def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads
                 yield outcomes.popleft().result()
     finally:
         unclaimed.clear()
+        do_one()  # finds nothing, and wakes the helpers that stand back
         for helper in helpers:
             if not helper.cancel():
                 helper.result()

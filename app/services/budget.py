@@ -79,6 +79,7 @@ class Budget:
         self.numbers = itertools.count()
         self._models = models
         self._waiting: dict[Claim, _Wait] = {}
+        self._holders: set[Claim] = set()
         self._parked: set[Claim] = set()
         self._lock = threading.RLock()
 
@@ -102,6 +103,7 @@ class Budget:
         with self._lock:
             self.claimed -= claim.size
             claim.parts, claim.size = {}, 0
+            self._holders.discard(claim)
 
     def attempts(self, claim: Claim, part: str, size: int) -> Generator[None]:
         """Yields each time that the caller must pause, and ends once the memory is held."""
@@ -140,11 +142,16 @@ class Budget:
         extra, claim.parts[part] = size - claim.parts.get(part, 0), size
         claim.size += extra
         self.claimed += extra
+        self._holders.add(claim)
+
+    def _small_bytes(self) -> int:
+        return sum(claim.size for claim in self._holders if claim.is_small())
 
     def _may_grow(self, claim: Claim, extra: int, is_small: bool) -> bool:
         used = self.claimed + self._models.nbytes
         if is_small:
-            return used + extra <= self._total
+            # Their share is theirs even while a new model counts twice: in its maker's claim, and as a model.
+            return used + extra <= self._total or self._small_bytes() + extra <= self._total - self.room
         first = self._first_in_line()
         return used + extra <= self.room and (first is None or first.number >= claim.number)
 

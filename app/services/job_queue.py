@@ -85,7 +85,7 @@ class Jobs:
         try:
             async with self._turn(claim):
                 progress(0)
-                outcome = await in_thread(run, threads=settings.threads)
+                outcome = await in_thread(run, threads=settings.threads, is_heavy=True)
             state = "succeeded"
             return outcome
         except (asyncio.CancelledError, CancelledError):

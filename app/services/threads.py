@@ -2,6 +2,8 @@
 
 import asyncio
 import math
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,19 +16,33 @@ T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 LONG = math.inf  # the effort of work that has no estimate, and may take minutes
 _SMALL_MICROSECONDS, _LONG_MICROSECONDS = 20_000, 1_000_000
+_NICENESS = 10
+
+
+def _lower_priority() -> None:
+    if sys.platform == "linux":  # elsewhere this would hold for the whole process
+        os.nice(_NICENESS)
+
+
 # A thread is added only when all are busy. Callers bound their own number, by taking turns.
-_POOL = ThreadPoolExecutor(1024, "weald")
+_BRIEF = ThreadPoolExecutor(1024, "weald-brief")
+_HEAVY = ThreadPoolExecutor(1024, "weald-heavy", _lower_priority)
 
 
-async def in_thread(work: Callable[[*Ts], T], *arguments: *Ts, threads: int | None = 1) -> T:
-    """The engine uses `threads` for `work`, or all cores for None. It stops if the caller is cancelled."""
+async def in_thread(
+    work: Callable[[*Ts], T], *arguments: *Ts, threads: int | None = 1, is_heavy: bool = False
+) -> T:
+    """The engine uses `threads` for `work`, or all cores for None. It stops if the caller is cancelled.
+
+    Heavy work yields the processor to the event loop and to brief work.
+    """
     cancellation = engine.Cancellation()
 
     def run() -> T:
         with engine.limit_threads(threads), engine.cancellable(cancellation):
             return work(*arguments)
 
-    outcome = _POOL.submit(run)
+    outcome = (_HEAVY if is_heavy else _BRIEF).submit(run)
     try:
         return await asyncio.wrap_future(outcome)
     except asyncio.CancelledError:
@@ -43,7 +59,10 @@ class Turns:
 
     def __init__(self, threads: int | None) -> None:
         self._threads, at_once = threads, max(2, engine.all_cores())
-        self._small, self._large, self._long = (asyncio.Semaphore(at_once) for _ in range(3))
+        self._large, self._long = asyncio.Semaphore(at_once), asyncio.Semaphore(at_once)
+        self._small = asyncio.Semaphore(
+            4 * at_once
+        )  # these wait for the GIL or for polars more than they work
 
     async def run(self, claim: Claim, work: Callable[[*Ts], T], *arguments: *Ts, effort: float = 0) -> T:
         """`claim` must already hold the memory. `effort` is in microseconds, beyond what that implies."""
@@ -52,4 +71,4 @@ class Turns:
         else:
             queue = self._large if effort <= _LONG_MICROSECONDS else self._long
         async with queue:
-            return await in_thread(work, *arguments, threads=self._threads)
+            return await in_thread(work, *arguments, threads=self._threads, is_heavy=queue is not self._small)
