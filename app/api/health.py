@@ -35,4 +35,5 @@ async def ready(raw: CurrentRequest) -> Health:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(raw: CurrentRequest) -> PlainTextResponse:
     """Prometheus metrics, over all workers."""
+    raw.service.requests.flush()
     return PlainTextResponse(await in_thread(raw.service.metrics.render), media_type=CONTENT_TYPE_LATEST)

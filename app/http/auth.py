@@ -17,6 +17,7 @@ _PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
 _PROXY_HEADERS = frozenset(
     [b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip"]
 )
+_TELLING_HEADERS = _PROXY_HEADERS | {b"origin", b"sec-fetch-site"}
 _MOST_CONNECTIONS_REMEMBERED = 4_096
 _REMEDY = "Set WEALD_API_KEY to serve others."
 
@@ -30,30 +31,37 @@ class Access:
     def __init__(self, settings: Settings) -> None:
         self._key = settings.api_key.get_secret_value().encode() if settings.api_key else None
         self._origins = {origin.encode() for origin in settings.cors_origins}
-        self._trusted: dict[int, Address] = {}
+        # The server makes one address object for each connection. Its value may come back as another's.
+        self._trusted: dict[int, tuple[Address, bytes | None]] = {}  # by its id, with the Host that it sent
 
     def check(self, scope: Scope, path: str, headers: dict[bytes, bytes]) -> None:
         if self._key is not None:
             if not is_public(path):
                 _require_key(self._key, headers)
             return
+        known = self._trusted.get(id(scope.get("client")))
+        if known and known[1] == headers.get(b"host") and _TELLING_HEADERS.isdisjoint(headers):
+            return
         _require_direct_loopback(scope, headers)
         if not is_public(path):
             if headers.get(b"origin") not in self._origins:
                 _refuse_other_sites(headers)
-            # The server makes one address object for each connection. Its value may come back as another's.
-            if id(scope["client"]) not in self._trusted:
-                self._require_own_user(scope["client"], scope["server"])
+            if not known:
+                _require_own_user(scope["client"], scope["server"])
+                self._remember(scope["client"], headers.get(b"host"))
 
-    def _require_own_user(self, client: Address, server: Address) -> None:
-        has_socket = server[0] != "localhost"  # a test client in this process gives a name, not an address
-        if has_socket and not is_own_or_root(client, server):
-            raise ForbiddenError(
-                f"Without an API key, only the service's own user and root are served. {_REMEDY}"
-            )
+    def _remember(self, client: Address, host: bytes | None) -> None:
         if len(self._trusted) >= _MOST_CONNECTIONS_REMEMBERED:
             self._trusted.clear()
-        self._trusted[id(client)] = client  # kept alive, so that no other object gets its id
+        self._trusted[id(client)] = client, host  # kept alive, so that no other object gets its id
+
+
+def _require_own_user(client: Address, server: Address) -> None:
+    has_socket = server[0] != "localhost"  # a test client in this process gives a name, not an address
+    if has_socket and not is_own_or_root(client, server):
+        raise ForbiddenError(
+            f"Without an API key, only the service's own user and root are served. {_REMEDY}"
+        )
 
 
 def _require_key(key: bytes, headers: dict[bytes, bytes]) -> None:

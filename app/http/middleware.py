@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import logging
 import re
 import secrets
 import time
@@ -21,7 +20,7 @@ from app.http.problems import error_response, is_expected
 from app.http.request import SCOPE_KEY, RawRequest
 from app.http.streaming import PIECE_BYTES
 from app.settings import Settings
-from app.telemetry.logs import RequestLog, log_failure, logger
+from app.telemetry.logs import log_failure
 
 _PLAIN_ID = re.compile(rb"[\w.-]{1,64}")
 _CLIENT_LEFT = 499  # as nginx logs it
@@ -39,13 +38,12 @@ class Middleware:
         self.api = api
         self._access = Access(settings)
         self._shortcuts = [(compile_path(shortcut.path)[0], shortcut) for shortcut in shortcuts]
+        self._by_path = {shortcut.path: shortcut for shortcut in shortcuts if "{" not in shortcut.path}
         self._new_ids = map(f"{secrets.token_hex(4)}-%x".encode().__mod__, itertools.count(1))
-        self._log = RequestLog()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.api(scope, receive, send)
-            self._log.flush()
             return
         started = time.perf_counter()
         raw = RawRequest(scope, receive)
@@ -61,13 +59,16 @@ class Middleware:
         except asyncio.CancelledError as cancellation:
             traceback.clear_frames(cancellation.__traceback__)
             stopping = UnavailableError("The service is stopping. Send the request again.")
-            await reply.fail(raw.interruption or stopping, scope, receive)
+            await reply.fail(ClientDisconnect() if raw.has_left else stopping, scope, receive)
         except Exception as error:
             await reply.fail(error, scope, receive)
         finally:
             scope.pop(SCOPE_KEY, None)
             raw.close()
-        self._record(raw, reply, time.perf_counter() - started)
+        route, seconds = getattr(scope.get("route"), "path", "other"), time.perf_counter() - started
+        raw.service.requests.add(
+            (reply.request_id, scope["method"], scope["path"], route, reply.status, seconds)
+        )
 
     def _request_id(self, raw: RawRequest) -> bytes:
         given = raw.headers.get(b"x-request-id")
@@ -75,18 +76,14 @@ class Middleware:
 
     def _find_shortcut(self, scope: Scope, path: str) -> Shortcut | None:
         if scope["method"] == "POST":
+            if plain := self._by_path.get(path):
+                scope["route"] = plain
+                return plain
             for pattern, shortcut in self._shortcuts:
                 if match := pattern.fullmatch(path):
                     scope["route"], scope["path_params"] = shortcut, match.groupdict()
                     return shortcut
         return None
-
-    def _record(self, raw: RawRequest, reply: "_Reply", seconds: float) -> None:
-        scope = raw.scope
-        route = getattr(scope.get("route"), "path", "other")
-        raw.service.metrics.count_request(scope["method"], route, reply.status, seconds)
-        if logger.isEnabledFor(logging.INFO):
-            self._log.add(reply.request_id.decode(), scope["method"], scope["path"], reply.status, seconds)
 
 
 class _Reply:
@@ -99,7 +96,8 @@ class _Reply:
 
     def send(self, message: Message) -> Awaitable[None]:
         if message["type"] == "http.response.start":
-            self._raw.stop_watching()
+            if self._raw.watching:  # a streamed answer listens to the connection itself
+                self._raw.watching.cancel()
             self.status = message["status"]
             message["headers"] = [*message["headers"], (b"x-request-id", self.request_id)]
         elif "more_body" in message or len(message["body"]) > PIECE_BYTES:

@@ -1,7 +1,7 @@
-"""Uvicorn's HTTP/1.1, with two changes.
+"""Uvicorn's HTTP/1.1, made quicker for small requests, and declining an upgrade without losing the body.
 
 An answer's head and body go in one system call. Sent apart, each wakes the client, and one-row predictions
-lose a third of their throughput. And an offer to upgrade is declined without losing the request's body.
+lose a third of their throughput. And a connection has one timer for idleness, not a new one for each answer.
 """
 
 import asyncio
@@ -10,24 +10,55 @@ from typing import Any, cast
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from app.http.request import HAS_ARRIVED
+
 _GATHERED_BYTES = 2**16  # a larger write goes at once, so that the server knows when to stop writing
 
 
 class HttpProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _GatheringTransport(transport)))
+        self._idle_since = self.loop.time()
+        self._idle_timer = self.loop.call_later(self.timeout_keep_alive, self._close_if_idle)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._idle_timer.cancel()
+        super().connection_lost(exc)
+
+    def on_response_complete(self) -> None:
+        self._idle_since = self.loop.time()
+        if self.pipeline:
+            super().on_response_complete()
+        elif not self.transport.is_closing():
+            self.server_state.total_requests += 1
+            self.flow.resume_reading()
 
     def data_received(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
-        while True:
+        while data:
             try:
-                return self.parser.feed_data(data)
+                self.parser.feed_data(data)
+                data = b""
             except httptools.HttpParserError:
-                return self.send_400_response("Invalid HTTP request received.")
+                self.send_400_response("Invalid HTTP request received.")
+                return
             except httptools.HttpParserUpgrade as upgrade:
-                if not self._should_upgrade():  # CONNECT, which has been answered like any other method
-                    return None
-                data = self._restart_without_upgrade() + data[upgrade.args[0] :]
+                # CONNECT comes here too, but has been started like any other method.
+                data = (
+                    self._restart_without_upgrade() + data[upgrade.args[0] :]
+                    if self._should_upgrade()
+                    else b""
+                )
+        if self.cycle and not self.cycle.more_body:
+            self.cycle.scope[HAS_ARRIVED] = True  # type: ignore[literal-required]
+
+    def _close_if_idle(self) -> None:
+        """A connection that never finishes a request's head is idle too."""
+        is_answering = self.cycle and not self.cycle.response_complete
+        seconds_left = self.timeout_keep_alive - (0 if is_answering else self.loop.time() - self._idle_since)
+        if seconds_left > 0.001:  # timers count in milliseconds
+            self._idle_timer = self.loop.call_later(seconds_left, self._close_if_idle)
+        else:
+            self.transport.close()
 
     def _should_upgrade(self) -> bool:
         """Keeps uvicorn from starting a request whose body the parser has skipped."""

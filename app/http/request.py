@@ -18,6 +18,7 @@ from app.store.registry import Stored
 from engine.errors import BodyTooLargeError
 
 SCOPE_KEY = "weald.request"
+HAS_ARRIVED = "weald.has_arrived"  # in the scope, if the server knows that the whole body is there
 _UNCLAIMED_BYTES = 2**16  # the server buffers as much for any connection
 _LEAST_BYTES_PER_SECOND = 1_000
 
@@ -26,9 +27,9 @@ class RawRequest:
     """Much lighter than Starlette's Request, since a one-row prediction takes only microseconds."""
 
     reading: Reading | None = None  # a small JSON body needs none
-    interruption: Exception | None = None  # why this request's task was cancelled, if we did that
+    has_left = False  # which is then why this request's task was cancelled
     _claim: Claim | None = None
-    _watching: "asyncio.Future[Any] | None" = None
+    watching: "asyncio.Future[Any] | None" = None
     _has_body, _model_bytes = False, 0
 
     def __init__(self, scope: Scope, receive: Receive) -> None:
@@ -42,14 +43,14 @@ class RawRequest:
     def listed(self, name: bytes) -> str:
         """A header that holds a list, which may come in several lines."""
         if len(self.headers) == len(self.scope["headers"]):
-            return self.header(name)
+            return self.headers.get(name, b"").decode("latin-1")
         return b",".join(value for key, value in self.scope["headers"] if key == name).decode("latin-1")
 
     @property
     def claim(self) -> Claim:
         """All long work needs it. So from here on, the request is cancelled if its client hangs up."""
-        if self._watching is None and (self._has_body or self.scope["method"] == "GET"):
-            self._watching = asyncio.ensure_future(self._watch(asyncio.current_task()))
+        if self.watching is None and (self._has_body or self.scope["method"] == "GET"):
+            self.watching = asyncio.ensure_future(self._watch(asyncio.current_task()))
         if self._claim is None:
             self._claim = Claim(self.service.budget)
             self._claim.model_bytes = self._model_bytes
@@ -65,15 +66,15 @@ class RawRequest:
 
     async def body(self) -> bytes:
         """The bytes as they were sent. Memory is claimed as they arrive, so a stalled body holds little."""
-        settings = self.service.settings
-        self._check_size(0, "max_body_bytes", settings.max_body_bytes)
-        first = await self._next_message(settings.client_timeout_seconds)
-        content: bytes = first.get("body", b"")
-        if not first.get("more_body") and 0 < len(content) <= min(_UNCLAIMED_BYTES, settings.max_body_bytes):
-            self._has_body = True
-            return content
+        limit, first = self.service.settings.max_body_bytes, None
+        if HAS_ARRIVED in self.scope:  # so it needs no deadline, which costs as much as the forest does
+            first = await self._receive()
+            content: bytes = first.get("body", b"")
+            if 0 < len(content) <= min(_UNCLAIMED_BYTES, limit):
+                self._has_body = True
+                return content
         received = BytesIO()  # grows without copying
-        async with aclosing(self.chunks("max_body_bytes", settings.max_body_bytes, first)) as chunks:
+        async with aclosing(self.chunks("max_body_bytes", limit, first)) as chunks:
             async for chunk in chunks:
                 if (size := received.tell() + len(chunk)) > _UNCLAIMED_BYTES:
                     await self.claim.hold("body", size)
@@ -87,6 +88,8 @@ class RawRequest:
         self._check_size(0, name, limit)
         message = first or await self._next_message(seconds_left)
         while True:
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
             chunk = message.get("body", b"")
             size += len(chunk)
             self._check_size(size, name, limit)
@@ -105,14 +108,10 @@ class RawRequest:
             )
         self._has_body = True
 
-    def stop_watching(self) -> None:
-        """Call this as the answer begins. A streamed one listens to the connection itself."""
-        if self._watching is not None:
-            self._watching.cancel()
-
     def close(self) -> None:
+        if self.watching is not None:
+            self.watching.cancel()
         if self._claim is not None:
-            self.stop_watching()
             self._claim.release()
 
     def _check_size(self, received: int, name: str, limit: int) -> None:
@@ -120,25 +119,15 @@ class RawRequest:
             raise BodyTooLargeError(f"The body is larger than the limit {name} allows, {limit:,}.")
 
     async def _next_message(self, seconds: float) -> Message:
-        # A plain timer, since asyncio.timeout takes as long as the forest does for one row.
-        timer = asyncio.get_running_loop().call_later(seconds, self._time_out, asyncio.current_task())
         try:
-            message = await self._receive()
-        finally:
-            timer.cancel()
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        return message
+            async with asyncio.timeout(seconds):
+                return await self._receive()
+        except TimeoutError:
+            raise SlowClientError("The body stalled for longer than client_timeout_seconds.") from None
 
-    def _time_out(self, task: "asyncio.Task[Any] | None") -> None:
-        self._interrupt(task, SlowClientError("The body stalled for longer than client_timeout_seconds."))
-
-    async def _watch(self, task: "asyncio.Task[Any] | None") -> None:
+    async def _watch(self, request: "asyncio.Task[Any] | None") -> None:
+        assert request is not None
         while (await self._receive())["type"] != "http.disconnect":
             pass
-        self._interrupt(task, ClientDisconnect())
-
-    def _interrupt(self, task: "asyncio.Task[Any] | None", reason: Exception) -> None:
-        assert task is not None
-        self.interruption = reason
-        task.cancel()
+        self.has_left = True
+        request.cancel()

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from app.http.streaming import PIECE_BYTES, Blocks, encode_json, json_pieces, streamed
 from engine import write_csv
@@ -27,6 +28,10 @@ class JsonReply(Response):
         self.body = body = encode_json(content)
         length = b"%d" % len(body)
         self.raw_headers = [(b"content-length", length), (b"content-type", b"application/json"), *headers]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": self.body})
 
 
 def stretches_of(answer: Answer, piece_bytes: int = 2 * PIECE_BYTES) -> list[slice]:

@@ -32,15 +32,16 @@ class PredictionRequest(NamedTuple, Generic[T]):
         answer = self.model.answer(rows.matrix, self.options, limits=settings, threads=settings.threads)
         answer.warnings = rows.warnings + answer.warnings
         service.metrics.predicted_rows.inc(len(rows.matrix))
-        _answered_kinds.add(self._kind())
         return self.write(answer)
 
     async def answer_in_turn(self, service: Service, claim: Claim) -> T:
         await claim.hold("answer", self.model.answer_bytes(len(self.rows.matrix), self.options))
         may_compile = self.options.explain and self._kind() not in _answered_kinds
-        return await service.turns.run(
+        written = await service.turns.run(
             claim, self.answer, service, effort=LONG if may_compile else self._effort()
         )
+        _answered_kinds.add(self._kind())
+        return written
 
     def _kind(self) -> object:
         return type(self.model), self.options.explain, self.options.quantiles is None

@@ -19,6 +19,7 @@ from app.store.folder import DataFolder
 from app.store.registry import Registry, Stored
 from app.telemetry.logs import log_failure, logger
 from app.telemetry.metrics import Metrics
+from app.telemetry.requests import RequestLog
 from engine import Dataset, Run
 from engine.errors import LimitError
 from engine.options import TrainOptions
@@ -32,6 +33,7 @@ class Service:
         self.is_ready = False
         self._folder = folder = DataFolder(settings.data_dir)
         self.metrics = Metrics(folder.catalogue.file_sizes)
+        self.requests = RequestLog(self.metrics)
         cache = ModelCache(settings.max_registry_bytes, self.metrics.registry_bytes.set)
         self.registry = Registry(folder.catalogue, folder.files, cache)
         self.budget = Budget(settings, cache)
@@ -75,6 +77,7 @@ class Service:
             tidying.cancel()
             await self.jobs.close()
             await self._let_requests_end()
+            self.requests.flush()
             self._folder.close()
 
     async def _let_requests_end(self) -> None:

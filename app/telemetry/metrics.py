@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
 from prometheus_client.core import GaugeMetricFamily
@@ -32,13 +32,14 @@ class Metrics(Collector):
             self.open_jobs.labels(state)
         for state in ("succeeded", "failed", "cancelled"):
             self.ended_jobs.labels(state)
-        self._series = cache(self._find_series)  # `labels` costs more than counting does
 
-    def count_request(self, method: str, route: str, status: int, seconds: float) -> None:
+    def count_requests(self, method: str, route: str, status: int, durations: list[float]) -> None:
         """`route` is a template, never a path, so that clients cannot add series."""
-        requests, latency = self._series(method if method in _METHODS else "OTHER", route, status)
-        requests.inc()
-        latency.observe(seconds)
+        method = method if method in _METHODS else "OTHER"
+        self._requests.labels(method, route, status).inc(len(durations))
+        latency = self._seconds.labels(method, route)
+        for seconds in durations:
+            latency.observe(seconds)
 
     def render(self) -> bytes:
         registry = CollectorRegistry()
@@ -53,9 +54,6 @@ class Metrics(Collector):
     def forget_worker(pid: int) -> None:
         if pid != os.getpid():
             multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
-
-    def _find_series(self, method: str, route: str, status: int) -> tuple[Counter, Histogram]:
-        return self._requests.labels(method, route, status), self._seconds.labels(method, route)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """What is read from the catalogue, and so is the same for all workers."""
