@@ -23,6 +23,7 @@ from engine.models.model import Model
 from engine.models.voting import vote
 from engine.parallel import all_cores, limit_threads
 from engine.readers import Upload, decompress, parse_json, read_body, write_csv
+from engine.readers.csv.plain import encode_plain_text
 from engine.run import Run
 from engine.trees.sample import Sample
 from engine.warming import compile_all, is_compiled, warm_up
@@ -50,6 +51,7 @@ __all__ = [
     "dependence",
     "dump_model",
     "dump_sample",
+    "encode_plain_text",
     "fit",
     "importance",
     "is_compiled",

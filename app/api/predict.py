@@ -1,5 +1,6 @@
 """POST /predict, where a model's trees vote, and POST /vote, where the caller brings the ballots."""
 
+from collections.abc import Awaitable
 from functools import partial
 
 from fastapi import APIRouter, Response
@@ -8,9 +9,17 @@ import engine
 from app.api import examples
 from app.api.dependencies import CurrentRequest
 from app.api.openapi import json_body, table_body
-from app.api.replies import answered, encoded, preferred
+from app.api.replies import answered, preferred
 from app.api.schemas import PredictFields, Prediction
-from app.http.body import decompressed, open_body, read_document, read_in_turn, read_submission
+from app.http.body import (
+    Submission,
+    decompressed,
+    is_small_text,
+    open_body,
+    read_document,
+    read_in_turn,
+    read_submission,
+)
 from app.http.request import RawRequest
 from app.http.responses import csv_answer, json_answer
 from app.services.prediction import PredictionRequest
@@ -29,21 +38,31 @@ PATH = "/predict"
 )
 async def predict(raw: CurrentRequest) -> Response:
     """Answer for each row. Columns match by name, and null means unknown. `Accept: text/csv` gives CSV."""
-    submission = await open_body(read_submission, raw, await raw.body(), PredictFields)
+    body = await raw.body()
+    is_text = is_small_text(raw, body)
+    submission = read_submission(raw, body, PredictFields) if is_text else await _open(raw, body)
     fields = submission.fields
     version, model = await raw.model(fields.model)
-    rows = await encoded(raw, submission.upload.encode, model.encoder, fields)
     if preferred(raw.listed(b"accept"), ("application/json", "text/csv")) == "text/csv":
         write = partial(csv_answer, version.id, fields.quantiles)
     else:
         write = partial(json_answer, version.id)
-    return await answered(raw, PredictionRequest(model, fields, rows, write))
+    # A few plain lines are encoded here and now. Any other text needs the general reader, and so a thread.
+    rows = engine.encode_plain_text(body, model.encoder, fields, raw.service.settings) if is_text else None
+    upload = (await _open(raw, body) if is_text and not rows else submission).upload
+    return await answered(
+        raw, lambda: PredictionRequest(model, fields, rows or upload.encode(model.encoder, fields), write)
+    )
 
 
 @router.post("/vote", response_model=Prediction, openapi_extra=json_body(Ballots, examples.VOTE))
 async def vote(raw: CurrentRequest) -> Response:
     """Apply a voting rule to your own ballots."""
     return await read_in_turn(_count_votes, raw, await raw.body())
+
+
+def _open(raw: RawRequest, body: bytes) -> Awaitable[Submission[PredictFields]]:
+    return open_body(read_submission, raw, body, PredictFields)
 
 
 def _count_votes(raw: RawRequest, body: bytes) -> Response:

@@ -9,10 +9,12 @@ from pydantic import BaseModel
 
 from app.api.schemas import Card
 from app.http.request import RawRequest
+from app.services.budget import Claim
 from app.services.prediction import PredictionRequest
-from app.services.threads import LONG, T, Ts
+from app.services.service import Service
+from app.services.threads import LONG, T
 from app.store.registry import Stored
-from engine import Encoded, Model, Sample
+from engine import Model, Sample
 
 _MOST_SAMPLED_ROWS, _BYTES_PER_SAMPLED_CELL = 2_000, 64  # the sample, and its shuffled or varied copies
 
@@ -28,19 +30,27 @@ def created(raw: RawRequest, stored: Stored) -> Response:
     return pointing_at(raw, f"/models/{stored.version.id}", Card.of(stored), 201)
 
 
-async def encoded(raw: RawRequest, encode: Callable[[*Ts], Encoded], *arguments: *Ts) -> Encoded:
-    """The rows of a body that `open_body` has opened."""
+async def answered(raw: RawRequest, ask: Callable[[], PredictionRequest[Response]]) -> Response:
+    """`ask` encodes the rows of a body that `open_body` has opened."""
     if raw.reading is None:
-        return encode(*arguments)
-    rows = await raw.reading.run(encode, *arguments)
-    await raw.reading.finish(rows.matrix)
-    return rows
-
-
-async def answered(raw: RawRequest, asked: PredictionRequest[Response]) -> Response:
+        asked = ask()
+    else:
+        outcome = await raw.reading.run(_ask_and_answer_if_small, ask, raw.service, raw.claim)
+        if isinstance(outcome, Response):
+            return outcome
+        asked = outcome
+        await raw.reading.finish(asked.rows.matrix)
     return (
         asked.answer(raw.service) if asked.is_quick() else await asked.answer_in_turn(raw.service, raw.claim)
     )
+
+
+def _ask_and_answer_if_small(
+    ask: Callable[[], PredictionRequest[Response]], service: Service, claim: Claim
+) -> Response | PredictionRequest[Response]:
+    """A second hop to a thread would add much to a small batch's time."""
+    asked = ask()
+    return asked.answer(service) if asked.try_claim_as_small(claim) else asked
 
 
 async def inspected(raw: RawRequest, stored: Stored, inspect: Callable[[Model, Sample | None], T]) -> T:

@@ -21,7 +21,7 @@ _TABLE_PARTS = ("file", "validation")
 _GZIP = b"\x1f\x8b"
 _SMALL_BYTES = 2**14
 # Parsing JSON holds the GIL, so a thread would let no other request in for the millisecond that this takes.
-_QUICK_TO_OPEN_BYTES = 2**17
+_QUICK_TO_OPEN_BYTES = 2**19
 
 
 @dataclass(slots=True)
@@ -51,8 +51,19 @@ async def open_body(
     if is_plain and len(body) <= _SMALL_BYTES and body[:1] == b"{":
         return read(raw, body, *arguments)
     is_plain = is_plain and not body.startswith(_GZIP) and not is_multipart(raw.header(b"content-type"))
-    is_brief = is_plain and len(body) <= _QUICK_TO_OPEN_BYTES
+    # The rows of an envelope are only skipped over, but JSON Lines are parsed.
+    is_brief = is_plain and len(body) <= (_QUICK_TO_OPEN_BYTES if b'"rows"' in body[:256] else _SMALL_BYTES)
     return await read_in_turn(read, raw, body, *arguments, is_brief=is_brief)
+
+
+def is_small_text(raw: RawRequest, body: bytes) -> bool:
+    """Neither JSON, a form nor gzip, so that opening it costs nothing."""
+    return (
+        len(body) <= _SMALL_BYTES
+        and body[:1].isalpha()
+        and b"content-encoding" not in raw.headers
+        and not is_multipart(raw.header(b"content-type"))
+    )
 
 
 def read_submission(raw: RawRequest, body: bytes, schema: type[F]) -> Submission[F]:

@@ -5,7 +5,7 @@ from typing import Generic, NamedTuple
 
 from app.services.budget import Claim
 from app.services.service import Service
-from app.services.threads import LONG, T
+from app.services.threads import LONG, SMALL_MICROSECONDS, T
 from engine import Encoded, Model
 from engine.options import PredictOptions
 from engine.results import Answer
@@ -26,6 +26,12 @@ class PredictionRequest(NamedTuple, Generic[T]):
     def is_quick(self) -> bool:
         """Whether the event loop should answer it itself."""
         return self._kind() in _answered_kinds and self._effort() <= _QUICK_MICROSECONDS
+
+    def try_claim_as_small(self, claim: Claim) -> bool:
+        """Whether it may be answered in the turn that read it. If so, `claim` now holds the memory."""
+        size = self.model.answer_bytes(len(self.rows.matrix), self.options)
+        is_small = self._effort() <= SMALL_MICROSECONDS and claim.is_small(answer=size)
+        return is_small and self._kind() in _answered_kinds and claim.try_hold("answer", size)
 
     def answer(self, service: Service) -> T:
         settings, rows = service.settings, self.rows

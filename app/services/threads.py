@@ -15,7 +15,7 @@ from app.services.budget import Claim
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 LONG = math.inf  # the effort of work that has no estimate, and may take minutes
-_SMALL_MICROSECONDS, _LONG_MICROSECONDS = 20_000, 1_000_000
+SMALL_MICROSECONDS, _LONG_MICROSECONDS = 20_000, 1_000_000
 _NICENESS = 10
 
 
@@ -66,7 +66,7 @@ class Turns:
 
     async def run(self, claim: Claim, work: Callable[[*Ts], T], *arguments: *Ts, effort: float = 0) -> T:
         """`claim` must already hold the memory. `effort` is in microseconds, beyond what that implies."""
-        if effort <= _SMALL_MICROSECONDS and claim.is_small():
+        if effort <= SMALL_MICROSECONDS and claim.is_small():
             queue = self._small
         else:
             queue = self._large if effort <= _LONG_MICROSECONDS else self._long

@@ -11,7 +11,7 @@ from app import __version__
 from app.api import examples
 from app.api.dependencies import CurrentRequest, Reference
 from app.api.openapi import FILE, json_body
-from app.api.replies import answered, encoded
+from app.api.replies import answered
 from app.api.v2.messages import describe, encode_inputs, inference_response, read_inference, tensor_bytes
 from app.api.v2.schemas import (
     InferenceRequest,
@@ -107,9 +107,9 @@ async def infer(raw: CurrentRequest) -> Response:
     request, binary = await open_body(read_inference, raw, body)
     if raw.reading:
         await raw.claim.hold("tensors", tensor_bytes(request, len(binary)))
-    rows = await encoded(raw, encode_inputs, stored.model.encoder, request, binary)
+    encode = partial(encode_inputs, stored.model.encoder, request, binary)
     write = partial(inference_response, stored, request)
-    return await answered(raw, PredictionRequest(stored.model, _OPTIONS, rows, write))
+    return await answered(raw, lambda: PredictionRequest(stored.model, _OPTIONS, encode(), write))
 
 
 async def _named_model(raw: RawRequest) -> Stored:
