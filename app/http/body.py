@@ -12,13 +12,12 @@ from app.errors import RequestError
 from app.http.fields import F, from_text, merge, validate
 from app.http.forms import Part, is_multipart, read_parts
 from app.http.request import RawRequest
-from app.services.reading import Reading
+from app.services.reading import GZIP, ZIP, Reading
 from app.services.threads import T, Ts
 from engine import Upload, decompress, parse_json, read_body
 from engine.limits import Limits
 
 _TABLE_PARTS = ("file", "validation")
-_GZIP = b"\x1f\x8b"
 _SMALL_BYTES = 2**14
 # Parsing JSON holds the GIL, so a thread would let no other request in for the millisecond that this takes.
 _QUICK_TO_OPEN_BYTES = 2**19
@@ -47,23 +46,22 @@ async def open_body(
     read: Callable[[RawRequest, bytes, *Ts], T], raw: RawRequest, body: bytes, *arguments: *Ts
 ) -> T:
     """The same for a `read` that leaves the rows as they are. Small JSON needs no claim and no thread."""
-    is_plain = b"content-encoding" not in raw.headers
-    if is_plain and len(body) <= _SMALL_BYTES and body[:1] == b"{":
+    if len(body) <= _SMALL_BYTES and body[:1] == b"{" and b"content-encoding" not in raw.headers:
         return read(raw, body, *arguments)
-    is_plain = is_plain and not body.startswith(_GZIP) and not is_multipart(raw.header(b"content-type"))
     # The rows of an envelope are only skipped over, but JSON Lines are parsed.
-    is_brief = is_plain and len(body) <= (_QUICK_TO_OPEN_BYTES if b'"rows"' in body[:256] else _SMALL_BYTES)
-    return await read_in_turn(read, raw, body, *arguments, is_brief=is_brief)
+    most = _QUICK_TO_OPEN_BYTES if b'"rows"' in body[:256] else _SMALL_BYTES
+    return await read_in_turn(read, raw, body, *arguments, is_brief=len(body) <= most and _is_bare(raw, body))
 
 
 def is_small_text(raw: RawRequest, body: bytes) -> bool:
-    """Neither JSON, a form nor gzip, so that opening it costs nothing."""
-    return (
-        len(body) <= _SMALL_BYTES
-        and body[:1].isalpha()
-        and b"content-encoding" not in raw.headers
-        and not is_multipart(raw.header(b"content-type"))
-    )
+    """Not JSON, so that opening it costs nothing."""
+    return len(body) <= _SMALL_BYTES and body[:1].isalpha() and _is_bare(raw, body)
+
+
+def _is_bare(raw: RawRequest, body: bytes) -> bool:
+    """Anything else can unpack to any size."""
+    is_wrapped = b"content-encoding" in raw.headers or is_multipart(raw.header(b"content-type"))
+    return not is_wrapped and not body.startswith((GZIP, ZIP))
 
 
 def read_submission(raw: RawRequest, body: bytes, schema: type[F]) -> Submission[F]:
@@ -100,7 +98,7 @@ def _admit(raw: RawRequest, name: str, content: bytes) -> Limits:
 def _open_table(
     raw: RawRequest, name: str, content: bytes, content_type: str | None, filename: str | None
 ) -> Upload:
-    if raw.reading and content.startswith(_GZIP):  # unpacked here, since its cost depends on what it holds
+    if raw.reading and content.startswith(GZIP):  # unpacked here, since its cost depends on what it holds
         content = raw.reading.decompress(f"unpacked {name}", content, "gzip")
     return read_body(content, content_type=content_type, filename=filename, limits=_admit(raw, name, content))
 

@@ -19,6 +19,8 @@ from engine.errors import BodyTooLargeError, LimitError
 from engine.limits import Limits
 
 _LEAST_LIMIT, _STEP = 2**16, 4
+GZIP, ZIP = b"\x1f\x8b", b"PK"
+_USUAL_RATIO = 16
 _CHUNK_BYTES = 2**20
 _JSON_START = re.compile(rb"[\s\x00\xef\xbb\xbf\xfe\xff]*+[\[{]")
 # Bytes of memory, from the peaks of the worst shapes: one short column, or one short value in each row.
@@ -58,6 +60,7 @@ class Reading:
                 if not self._widen(str(error)):
                     raise
                 part, size = "table", self._table_bytes()
+            is_brief = False
             await self._claim.hold(part, size)
 
     def admit(self, name: str, content: bytes) -> Limits:
@@ -69,9 +72,14 @@ class Reading:
         return self._limits
 
     def decompress(self, name: str, content: bytes, coding: str) -> bytes:
-        """Gzip ends with its unpacked size. That is tried first, but is only the sender's word."""
+        """Gzip ends with its unpacked size. That, or else a guess, is tried before the limit itself."""
         limit = self._settings.max_body_bytes
-        size = max(1, min(int.from_bytes(content[-4:], "little"), limit))
+        guess = (
+            int.from_bytes(content[-4:], "little")
+            if content.startswith(GZIP)
+            else _USUAL_RATIO * len(content)
+        )
+        size = max(1, min(guess, limit))
         try:
             self.need(name, 2 * size)
             return engine.decompress(content, coding, Limits(max_body_bytes=size))
@@ -120,9 +128,11 @@ class Reading:
 
 
 def _cost_of(content: bytes) -> _Cost:
+    if content.startswith(ZIP):  # whose members are named at its end
+        names = content[-4_096:].lower()
+        return _Cost(0, 35 if re.search(rb"\.(nd)?json", names) else 10, 70)
     if not _JSON_START.match(content):
-        is_workbook = content.startswith(b"PK")
-        return _Cost(0, 10 if is_workbook else 4, 70)
+        return _Cost(0, 4, 70)
     codes = np.frombuffer(content, np.uint8)  # numpy counts without holding the GIL
     objects = sum(
         size * int(np.count_nonzero(codes[start : start + _CHUNK_BYTES] == mark))

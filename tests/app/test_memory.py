@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import zipfile
 
 import numpy as np
 import polars as pl
@@ -31,6 +32,13 @@ def train_numbers(client, query="n_trees=3"):
     assert reply.status_code == 201, reply.text
 
 
+def as_zip(frame):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("table.csv", frame.write_csv())
+    return file.getvalue()
+
+
 def test_while_memory_is_taken_large_requests_get_503_and_small_ones_in_any_format_are_answered(make_client):
     client = make_client(max_wait_seconds=0)
     train_numbers(client)
@@ -49,7 +57,9 @@ def test_while_memory_is_taken_large_requests_get_503_and_small_ones_in_any_form
     assert budget_of(client).claimed == 0
 
 
-@pytest.mark.parametrize("pack", [as_parquet, lambda frame: gzip.compress(frame.write_csv().encode())])
+@pytest.mark.parametrize(
+    "pack", [as_parquet, as_zip, lambda frame: gzip.compress(frame.write_csv().encode())]
+)
 def test_a_small_file_is_charged_for_what_it_unpacks_to(make_client, pack):
     body = pack(pl.DataFrame(np.ones((200_000, 3)), ["x0", "x1", "x2"]))
     roomy, cramped = make_client(), make_client(max_memory_bytes=30 * MB)
