@@ -45,7 +45,7 @@ class Mix:
         self.file_bytes = server.http.get("/models/big").json()["file_bytes"]
         self._file = server.http.get("/models/deep/file").content
         self.large_csv = as_csv(table(167_000, 28, decimals=15))  # 84 MiB
-        self._long_csv = b"x0,x1,x2,x3\n" + b"1,0,1,0\n" * 1_300_000
+        self._long_csv = b"x0,x1,x2,x3\n" + b"1,0,1,0\n" * 1_200_000
         self._parquet = as_parquet(table(100_000, 28))
         self._json = json.dumps({"rows": table(10_000, 28).drop("y").rows()}).encode()
         self._few = as_csv(table(20, 4))
@@ -53,7 +53,7 @@ class Mix:
     def kinds(self) -> dict[str, Callable[[], Outcome]]:
         return {
             "predict, 84 MiB of CSV": lambda: self._ask("POST", "/predict?model=wide", self.large_csv),
-            "predict, 1,300,000 rows": lambda: self._ask("POST", "/predict?model=deep", self._long_csv),
+            "predict, 1,200,000 rows": lambda: self._ask("POST", "/predict?model=deep", self._long_csv),
             "predict, Parquet": lambda: self._ask("POST", "/predict?model=wide", self._parquet),
             "predict, JSON": lambda: self._ask("POST", "/predict?model=wide", self._json),
             "explain": lambda: self._ask("POST", EXPLAIN, self._few),
