@@ -11,6 +11,7 @@ RUN pip install --no-deps --requirement pins.txt
 COPY pyproject.toml ./
 COPY app app
 COPY engine engine
+COPY weald weald
 RUN pip install --no-deps . \
     && useradd --uid 10001 --create-home weald \
     && install --directory --owner weald --mode 700 /data

@@ -1,4 +1,4 @@
-"""The `weald` command."""
+"""What `weald serve` does."""
 
 import argparse
 import os
@@ -10,8 +10,6 @@ from pathlib import Path
 import uvicorn
 from pydantic import ValidationError
 
-import engine
-from app import __version__
 from app.errors import StorageError
 from app.http.auth import is_loopback, kept_key
 from app.settings import Settings
@@ -21,30 +19,21 @@ _FLAGS = ("host", "port", "data_dir", "workers")
 _MEMORY_FOLDER = Path("/dev/shm")  # the metrics' files are mapped, and on a full disk writing to them faults
 
 
-def main() -> None:
-    arguments = _parser().parse_args()
-    if arguments.command == "compile":
-        engine.compile_all()
-        return
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "WEALD_* variables set the rest."
+    for name in _FLAGS:
+        field = Settings.model_fields[name]
+        parser.add_argument(
+            f"--{name.replace('_', '-')}", help=f"{field.description} Default: {field.default}"
+        )
+
+
+def serve(arguments: argparse.Namespace) -> None:
     # Workers are new processes, which read their settings from the environment.
     for name in _FLAGS:
         if (value := getattr(arguments, name)) is not None:
             os.environ[f"WEALD_{name.upper()}"] = value
     _serve(_read_settings())
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="weald", description="A random forest service.")
-    parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(dest="command", required=True)
-    serve = commands.add_parser("serve", help="start the service", epilog="WEALD_* variables set the rest.")
-    for name in _FLAGS:
-        field = Settings.model_fields[name]
-        serve.add_argument(
-            f"--{name.replace('_', '-')}", help=f"{field.description} Default: {field.default}"
-        )
-    commands.add_parser("compile", help="compile every kernel now, so that no start or request has to")
-    return parser
 
 
 def _read_settings() -> Settings:

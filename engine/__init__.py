@@ -5,12 +5,17 @@ The public names are these, and those of `arrays`, `errors`, `limits`, `options`
 
 from engine.cancellation import Cancellation, cancellable, check_cancelled
 from engine.data import Dataset, Encoded, Encoder, ReadOptions, Schema, Table, prepare
+from engine.data.keeping import KeepOptions, plain_values
 from engine.data.parse.categories import written
 from engine.data.rows import rows_to_learn_from
+from engine.formats.answers import answer_columns
 from engine.formats.footprint import loading_bytes
 from engine.formats.native import dump_model, dump_sample, load_model, load_sample
+from engine.formats.onnx import dump_onnx
 from engine.inspection.comparison import compare
 from engine.inspection.importance import importance
+from engine.inspection.keeping import inspect_model
+from engine.inspection.pairing import compare_paired
 from engine.inspection.partial_dependence import dependence
 from engine.inspection.tree_nodes import view_tree
 from engine.inspection.tree_svg import tree_svg
@@ -22,8 +27,9 @@ from engine.models.metrics import score
 from engine.models.model import Model
 from engine.models.voting import vote
 from engine.parallel import all_cores, limit_threads
-from engine.readers import Upload, decompress, parse_json, read_body, write_csv
+from engine.readers import Upload, decompress, parse_json, read_blocks, read_body, read_file, write_csv
 from engine.readers.csv.plain import encode_plain_text
+from engine.report import render_report, report_policy
 from engine.run import Run
 from engine.trees.sample import Sample
 from engine.warming import compile_all, is_compiled, warm_up
@@ -35,6 +41,7 @@ __all__ = [
     "Encoded",
     "Encoder",
     "Forest",
+    "KeepOptions",
     "Model",
     "ReadOptions",
     "Run",
@@ -43,25 +50,34 @@ __all__ = [
     "Table",
     "Upload",
     "all_cores",
+    "answer_columns",
     "cancellable",
     "check_cancelled",
     "compare",
+    "compare_paired",
     "compile_all",
     "decompress",
     "dependence",
     "dump_model",
+    "dump_onnx",
     "dump_sample",
     "encode_plain_text",
     "fit",
     "importance",
+    "inspect_model",
     "is_compiled",
     "limit_threads",
     "load_model",
     "load_sample",
     "loading_bytes",
     "parse_json",
+    "plain_values",
     "prepare",
+    "read_blocks",
     "read_body",
+    "read_file",
+    "render_report",
+    "report_policy",
     "rows_to_learn_from",
     "score",
     "train",

@@ -46,6 +46,14 @@ class ModelFileError(WealdError, ValueError):
     """The bytes are not a whole, sound model file."""
 
 
+class ConversionError(WealdError, ValueError):
+    """The model has a part, which the message names, that the other form cannot hold exactly."""
+
+
+class MissingExtraError(WealdError, ImportError):
+    """An optional library is not installed."""
+
+
 class CancelledError(WealdError):
     """Training stopped because the caller asked it to."""
 

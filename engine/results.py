@@ -73,6 +73,14 @@ class Evaluation(Metrics):
     warnings: list[str]
 
 
+class PairedComparison(Result):
+    metric: Literal["log_loss", "rmse"]
+    difference: float = Field(description="The model's score less the other's, so below 0 is better.")
+    low: float = Field(description="The lower end of its 95% interval.")
+    high: float = Field(description="The upper end.")
+    verdict: Literal["better", "worse", "unclear"]
+
+
 class PruningStep(Result):
     alpha: float
     leaves: Size
@@ -112,6 +120,25 @@ class ColumnSummary(Result):
     max: float | None = optional("The greatest.")
 
 
+class PermutationImportance(Result):
+    mean: float = Field(description="The rise in the out-of-bag Brier score or mean squared error.")
+    standard_error: Loss
+
+
+class DependenceCurve(Result):
+    grid: list[float]  # the column's values, as they are encoded
+    means: list[
+        list[Annotated[float, Field(ge=-1e250, le=1e250)]]
+    ]  # at each: the number, or the classes' shares
+
+
+class Inspection(Result):
+    """What a model's sampled rows showed. A file may hold this, and never holds the rows."""
+
+    permutation: dict[str, PermutationImportance] | None
+    dependence: dict[str, DependenceCurve]
+
+
 class Summary(Result):
     """A model's card, less what the registry adds."""
 
@@ -131,6 +158,7 @@ class Summary(Result):
     pruning: PruningReport | None = optional("Only for a pruned model.")
     tuning: Tuning | None = optional("Only with `tune`.")
     warnings: list[str]
+    inspection: Inspection | None = Field(default=None, exclude=True)  # from its file, and not on the card
 
 
 class Explanation(Result):
@@ -155,6 +183,7 @@ class Answer:
     shap_values: ShapValues | None = None
     ranking: list[int] | None = None  # item indexes, best first
     warnings: list[str] = field(default_factory=list)
+    kept: dict[str, Any] | None = None  # the columns that `keep` names, as they came
 
     @property
     def explanations(self) -> list[Explanation] | None:
@@ -186,11 +215,6 @@ class TreeView(Result):
     depth: Size
     oob_error: Loss | None = Field(description="The tree's own out-of-bag error rate or RMSE.")
     nodes: list[TreeNode] = Field(description="Root first.")
-
-
-class PermutationImportance(Result):
-    mean: float = Field(description="The rise in the out-of-bag Brier score or mean squared error.")
-    standard_error: Loss
 
 
 class Importance(Result):

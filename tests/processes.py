@@ -86,5 +86,5 @@ def weald(folder: Path, prefix: Sequence[str] = (), **settings: object) -> Itera
     port = free_port()
     settings = {"port": port, "data_dir": folder / "data", **settings}
     variables = {f"WEALD_{name.upper()}": str(value) for name, value in settings.items()}
-    with serving([*prefix, sys.executable, "-m", "app", "serve"], port, folder, variables) as server:
+    with serving([*prefix, sys.executable, "-m", "weald", "serve"], port, folder, variables) as server:
         yield server

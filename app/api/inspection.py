@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Path, Query, Response
+from fastapi.responses import PlainTextResponse
 
 import engine
 from app.api import examples
@@ -28,6 +29,11 @@ _NO_SCRIPTS = {
     "X-Content-Type-Options": "nosniff",
 }
 _TEXT = {"schema": {"type": "string"}}
+TreeIndex = Annotated[int, Path(ge=0, description="Counts from 0.", openapi_examples={"first": {"value": 0}})]
+Depth = Annotated[
+    int | None,
+    Query(ge=0, lt=2**31, description=f"Where to cut. A picture is cut at {_PICTURE_DEPTH} by default."),
+]
 
 
 @router.post("/models/{model}/evaluate", openapi_extra=table_body(EvaluateFields, examples.EVALUATE, {}))
@@ -50,17 +56,14 @@ async def evaluate(stored: StoredModel, raw: CurrentRequest) -> Evaluation:
 async def get_tree(
     stored: StoredModel,
     raw: CurrentRequest,
-    index: Annotated[int, Path(ge=0, description="Counts from 0.", openapi_examples={"first": {"value": 0}})],
+    index: TreeIndex,
+    # A generated client would offer it, and then read the text as JSON.
     form: Annotated[
-        Literal["json", "text", "svg"] | None,
-        Query(alias="format", description="In place of an Accept header."),
+        Literal["json", "text", "svg"] | None, Query(alias="format", include_in_schema=False)
     ] = None,
-    depth: Annotated[
-        int | None,
-        Query(ge=0, lt=2**31, description=f"Where to cut. A picture is cut at {_PICTURE_DEPTH} by default."),
-    ] = None,
+    depth: Depth = None,
 ) -> Response:
-    """One tree: as nodes, as if/else rules, or as a picture."""
+    """One tree, as nodes. The Accept header, or `?format=`, may ask for `text` or `svg` instead."""
     offers = tuple(_TREE_FORMATS.values())
     media_type = _TREE_FORMATS[form] if form else preferred(raw.listed(b"accept"), offers)
     if depth is None and media_type == _TREE_FORMATS["svg"]:
@@ -71,6 +74,24 @@ async def get_tree(
         claim, _show_tree, model, index, depth, media_type, raw.service.settings
     )
     return Response(content, headers=_NO_SCRIPTS | VARY, media_type=media_type)
+
+
+@router.get(
+    "/models/{model}/trees/{index}/{format}",
+    response_class=PlainTextResponse,
+    responses={200: {"content": {"image/svg+xml": _TEXT}}},
+)
+async def draw_tree(
+    stored: StoredModel,
+    raw: CurrentRequest,
+    index: TreeIndex,
+    form: Annotated[
+        Literal["text", "svg"], Path(alias="format", openapi_examples={"rules": {"value": "text"}})
+    ],
+    depth: Depth = None,
+) -> Response:
+    """One tree, as if/else rules or as a picture."""
+    return await get_tree(stored, raw, index, form, depth)
 
 
 @router.get("/models/{model}/importance")

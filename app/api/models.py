@@ -2,14 +2,16 @@
 
 import os
 from functools import partial
-from typing import Annotated
+from io import BytesIO
+from typing import Annotated, BinaryIO, Literal
 
 from fastapi import APIRouter, Path, Query, Response
 
+import engine
 from app.api import examples
 from app.api.dependencies import CurrentRequest, Reference, StoredModel
 from app.api.openapi import FILE, file_body, json_body
-from app.api.replies import created
+from app.api.replies import created, inspected
 from app.api.schemas import (
     NAME_HELP,
     NAME_PATTERN,
@@ -26,9 +28,11 @@ from app.http.streaming import file_pieces, streamed
 from app.services import model_files
 from app.services.threads import in_thread
 from app.store.catalogue import ALIAS
+from app.store.registry import Stored
 from engine.limits import Limits
 
 router = APIRouter(tags=["Models"])
+_COPIES_TO_EXPORT, _MOST_LAYERS = 6, 8  # ONNX takes a copy of the trees for each class that a leaf votes for
 Name = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"penguins": {"value": "penguins"}})]
 AliasName = Annotated[
     str,
@@ -63,12 +67,25 @@ async def get_card(stored: StoredModel) -> Card:
     response_class=Response,
     responses={200: {"content": {"application/octet-stream": {"schema": FILE}}}},
 )
-async def download_model(model: Reference, raw: CurrentRequest) -> Response:
-    """The model's file, which `POST /models` takes. It does not hold the sampled training rows."""
+async def download_model(
+    model: Reference,
+    raw: CurrentRequest,
+    form: Annotated[Literal["safetensors", "onnx"], Query(alias="format")] = "safetensors",
+    inspection: Annotated[
+        bool, Query(description="Add permutation importance and dependence, so that an upload keeps them.")
+    ] = False,
+) -> Response:
+    """The model's file, which `POST /models` takes, or its ONNX export. Neither holds training rows."""
     version = raw.service.registry.catalogue.resolve(model)
-    headers = {"Content-Disposition": f'attachment; filename="{version.name}-{version.number}.safetensors"'}
-    file = await model_files.open_checked(raw.service, raw.claim, version)
-    headers["Content-Length"] = str(os.fstat(file.fileno()).st_size)
+    if form == "onnx" or inspection:
+        file = await _write_anew(raw, await raw.model(version.id), form)
+    else:
+        file = await model_files.open_checked(raw.service, raw.claim, version)
+    headers = {
+        "Content-Disposition": f'attachment; filename="{version.name}-{version.number}.{form}"',
+        "Content-Length": str(file.seek(0, os.SEEK_END)),
+    }
+    file.seek(0)
     return streamed(file_pieces(file), "application/octet-stream", headers)
 
 
@@ -117,6 +134,17 @@ async def delete_model(
 ) -> None:
     """Delete a version for good. Refused while an alias points at it."""
     await in_thread(raw.service.registry.delete, model, every_version)
+
+
+async def _write_anew(raw: RawRequest, stored: Stored, form: str) -> BinaryIO:
+    def write(model: engine.Model, sample: engine.Sample | None) -> bytes:
+        if form == "onnx":
+            return engine.dump_onnx(model)
+        return engine.dump_model(model, engine.inspect_model(model, sample))
+
+    copies = _COPIES_TO_EXPORT * min(len(stored.model.classes or [0]), _MOST_LAYERS) if form == "onnx" else 2
+    await raw.claim.hold("answer", min(copies * stored.model.nbytes, raw.claim.most("answer") // 2))
+    return BytesIO(await inspected(raw, stored, write))
 
 
 def _read_promotion(raw: RawRequest, body: bytes) -> Promotion:

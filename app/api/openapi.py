@@ -11,28 +11,22 @@ from app.http.problems import PROBLEM_JSON, InferenceError, Problem
 
 Json = dict[str, Any]
 FILE: Json = {"type": "string", "format": "binary"}
-_OTHER_TABLE_FORMATS = (
-    "text/tab-separated-values",
-    "application/jsonl",
-    "application/vnd.apache.parquet",
-    "application/vnd.apache.arrow.file",
-    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-)
 _TABLE_HELP = (
     "Send JSON, with the fields beside `rows`; or a file as the body, with the fields in the query; "
-    "or a form with the part `file`, with the fields in the form or the query."
+    "or a form with the part `file`, with the fields in the form or the query. "
+    "A file is CSV, TSV, JSON Lines, Parquet, Arrow or a workbook, whatever its Content-Type says."
 )
 _TOO_LONG_FOR_A_QUERY = ("labels", "validation_rows", "validation_labels")
 
 
 def json_body(schema: type[BaseModel], examples: dict[str, Json]) -> Json:
-    content = {"application/json": {"schema": _schema(schema), "examples": _examples(examples)}}
+    content = {"application/json": {"schema": _body_schema(schema), "examples": _examples(examples)}}
     return {"requestBody": {"required": True, "content": content}}
 
 
 def table_body(fields: type[BaseModel], examples: dict[str, Json], form: dict[str, str]) -> Json:
     """`form` has the text boxes that Swagger UI shows beside its file picker, with their examples."""
-    schema, table = _schema(fields), _schema(JsonTable)
+    schema, table = _body_schema(fields), _body_schema(JsonTable)
     properties = schema["properties"]
     envelope = schema | {"properties": table["properties"] | properties, "required": ["rows"]}
     boxes = {name: _for_text(properties[name]) | {"example": example} for name, example in form.items()}
@@ -44,7 +38,7 @@ def table_body(fields: type[BaseModel], examples: dict[str, Json], form: dict[st
         "multipart/form-data": {
             "schema": {"type": "object", "properties": files | boxes, "required": ["file"]}
         },
-        **{media_type: {"schema": FILE} for media_type in ("text/csv", *_OTHER_TABLE_FORMATS)},
+        "application/octet-stream": {"schema": FILE},  # the one type of file that client generators know
     }
     return {
         "requestBody": {"required": True, "description": _TABLE_HELP, "content": content},
@@ -109,6 +103,20 @@ def _schema(model: type[BaseModel]) -> Json:
     return model.model_json_schema(ref_template="#/components/schemas/{model}")
 
 
+def _body_schema(model: type[BaseModel]) -> Json:
+    schema = _schema(model)
+    return schema | {
+        "properties": {name: _default_in_words(field) for name, field in schema["properties"].items()}
+    }
+
+
+def _default_in_words(field: Json) -> Json:
+    """Swagger UI and generated clients would send every default, even where its field does not apply."""
+    default = field.pop("default", None)
+    note = "" if default in (None, [], {}) else f" By default `{str(default).lower()}`."
+    return field | {"description": (field.get("description", "") + note).strip()}
+
+
 def _examples(examples: dict[str, Json]) -> Json:
     return {summary: {"summary": summary, "value": value} for summary, value in examples.items()}
 
@@ -119,9 +127,7 @@ def _query(name: str, field: Json) -> Json:
 
 
 def _for_text(field: Json) -> Json:
-    """Text has no null. Nor is a default kept: Swagger UI would send it, even where it does not apply."""
+    """Text has no null, and a map is written as JSON."""
     choices = [choice for choice in field.get("anyOf", [field]) if choice.get("type") != "null"]
-    schema = dict(choices[0]) if len(choices) == 1 else {"type": "string"}
-    default = schema.pop("default", field.get("default"))
-    note = "" if default in (None, []) else f" By default `{str(default).lower()}`."
-    return schema | {"description": (field.get("description", "") + note).strip()}
+    schema = choices[0] if len(choices) == 1 and choices[0].get("type") != "object" else {"type": "string"}
+    return schema | {"description": field["description"]}

@@ -48,11 +48,11 @@ async def predict(raw: CurrentRequest) -> Response:
     else:
         write = partial(json_answer, version.id)
     # A few plain lines are encoded here and now. Any other text needs the general reader, and so a thread.
-    rows = engine.encode_plain_text(body, model.encoder, fields, raw.service.settings) if is_text else None
+    is_plain = is_text and not fields.keep
+    rows = engine.encode_plain_text(body, model.encoder, fields, raw.service.settings) if is_plain else None
     upload = (await _open(raw, body) if is_text and not rows else submission).upload
-    return await answered(
-        raw, lambda: PredictionRequest(model, fields, rows or upload.encode(model.encoder, fields), write)
-    )
+    encode = partial(upload.encode, model.encoder, fields, fields.keep)
+    return await answered(raw, lambda: PredictionRequest(model, fields, rows or encode(), write))
 
 
 @router.post("/vote", response_model=Prediction, openapi_extra=json_body(Ballots, examples.VOTE))

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, SkipValidation, model_validator
 from app.store.catalogue import NAME, Version
 from app.store.job_records import Job
 from app.store.registry import Stored
-from engine import ReadOptions
+from engine import KeepOptions, ReadOptions
 from engine.options import Algorithm, CompareOptions, Label, Options, PredictOptions, Task, TrainOptions
 from engine.results import Explanation, OutOfBag, Summary, optional
 
@@ -16,7 +16,7 @@ NAME_HELP = "Up to 64 letters, digits, `_` and `-`. A name in use gets a new ver
 REFERENCE_HELP = "`name` (the newest version), `name@3` or `name@alias`."
 
 Cell = Label | None
-Rows = list[dict[str, Cell]] | list[list[Cell]]
+Rows = list[dict[str, Cell] | list[Cell]]  # not a union of lists, which generated clients cannot tell apart
 # The engine checks cells and labels, much faster and naming the row.
 Labels = list[SkipValidation[Cell]]
 
@@ -59,7 +59,7 @@ class ModelField(Options):
     model: str = Field(description=REFERENCE_HELP)
 
 
-class PredictFields(ReadOptions, PredictOptions, ModelField):
+class PredictFields(ReadOptions, KeepOptions, PredictOptions, ModelField):
     pass
 
 
@@ -125,6 +125,7 @@ class Prediction(BaseModel):
     probabilities: list[list[float]] | None = optional("For each row, in the order of `classes`.")
     quantiles: list[list[float]] | None = optional("For each row, at the levels asked for.")
     explanations: list[Explanation] | None = optional("With `explain`.")
+    kept: list[dict[str, Cell]] | None = optional("With `keep`: those columns of each row, as they came.")
     ranking: list[int] | None = optional("For a vote by `rating`: item indexes, best first.")
     warnings: list[str]
 

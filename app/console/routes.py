@@ -1,6 +1,7 @@
 """The console and its files, a model's report, and the look at a table that comes before training."""
 
 from functools import partial
+from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
@@ -11,18 +12,23 @@ from app.api.dependencies import CurrentRequest, StoredModel
 from app.api.openapi import table_body
 from app.api.replies import inspected
 from app.console.preview import Preview, PreviewFields, read_preview
-from app.console.rendering import CONSOLE_POLICY, STATIC, render, report_policy
-from app.console.report import render_report
 from app.http.body import read_in_turn
+from engine import render_report, report_policy
 
 router = APIRouter()
-_FILES = StaticFiles(directory=STATIC)
+_FOLDER = Path(__file__).parent
+_PAGE = (_FOLDER / "console.html").read_text(encoding="utf-8")
+_FILES = StaticFiles(directory=_FOLDER / "static", packages=[("engine.report", "static")])
+_POLICY = (
+    "default-src 'none'; base-uri 'none'; form-action 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; frame-ancestors 'none'"
+)
 _PREVIEW_EXAMPLES = {"Penguins": examples.EVALUATE["Labelled rows"]}
 
 
 @router.get("/", include_in_schema=False)
 async def get_console() -> HTMLResponse:
-    return HTMLResponse(render("console.html"), headers={"Content-Security-Policy": CONSOLE_POLICY})
+    return HTMLResponse(_PAGE, headers={"Content-Security-Policy": _POLICY})
 
 
 @router.get("/static/{path:path}", include_in_schema=False)

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from app.http.streaming import PIECE_BYTES, Blocks, encode_json, json_pieces, streamed
-from engine import write_csv
+from engine import answer_columns, plain_values, write_csv
 from engine.results import Answer, ShapValues
 
 VARY = {"Vary": "Accept"}
@@ -44,6 +43,7 @@ def stretches_of(answer: Answer, piece_bytes: int = 2 * PIECE_BYTES) -> list[sli
     row_bytes += _BYTES_PER_NUMBER * sum(table.shape[1] for table in tables)
     if answer.shap_values:  # Python objects, which take several times as long to write
         row_bytes += 4 * sum(len(name) + _BYTES_PER_NUMBER for name in answer.shap_values.names)
+    row_bytes += 4 * sum(len(name) + _BYTES_PER_NUMBER for name in answer.kept or ())
     size = max(1, piece_bytes // row_bytes)
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
@@ -58,6 +58,9 @@ def json_answer(model_id: str | None, answer: Answer) -> Response:
     if answer.shap_values:
         take = partial(_explanations, answer.shap_values)
         content["explanations"] = take(stretches[0]) if len(stretches) == 1 else Blocks(take, stretches)
+    if answer.kept:
+        take = partial(_kept_rows, answer.kept)
+        content["kept"] = take(stretches[0]) if len(stretches) == 1 else Blocks(take, stretches)
     content["warnings"] = answer.warnings
     if len(stretches) == 1:
         return JsonReply(content, (b"vary", b"Accept"))
@@ -71,7 +74,10 @@ def csv_answer(model_id: str, levels: list[float] | None, answer: Answer) -> Res
     headers = {"Weald-Model": model_id, **VARY}
     if answer.warnings:
         headers["Weald-Warnings"] = _warnings_header(answer.warnings)
-    columns, stretches = _columns(answer, levels), stretches_of(answer, PIECE_BYTES // 4)  # slower than JSON
+    columns, stretches = (
+        answer_columns(answer, levels),
+        stretches_of(answer, PIECE_BYTES // 4),
+    )  # slower than JSON
     if len(stretches) == 1:
         return Response(write_csv(columns), headers=headers, media_type="text/csv")
     return streamed(_csv_pieces(columns, stretches), "text/csv", headers)
@@ -84,26 +90,14 @@ def _explanations(found: ShapValues, rows: slice) -> list[dict[str, Any]]:
     ]
 
 
+def _kept_rows(kept: dict[str, Any], rows: slice) -> list[dict[str, Any]]:
+    columns = (plain_values(values[rows]) for values in kept.values())
+    return [dict(zip(kept, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
 def _csv_pieces(columns: dict[str, Any], stretches: list[slice]) -> Iterator[bytes]:
-    header = write_csv(dict.fromkeys(columns, ()))
-    yield header
     for rows in stretches:
-        yield write_csv({name: values[rows] for name, values in columns.items()}).removeprefix(header)
-
-
-def _columns(answer: Answer, levels: list[float] | None) -> dict[str, Any]:
-    columns: dict[str, Any] = {"prediction": answer.predictions}
-    if answer.probabilities is not None and answer.classes is not None:
-        columns |= _named("probability", answer.classes, answer.probabilities)
-    if answer.quantiles is not None and levels is not None:
-        columns |= _named("quantile", levels, answer.quantiles)
-    if found := answer.shap_values:
-        columns |= {"base": found.bases} | _named("contribution", found.names, found.contributions)
-    return columns
-
-
-def _named(prefix: str, names: list[Any], values: np.ndarray) -> dict[str, Any]:
-    return {f"{prefix}_{name}": column for name, column in zip(names, values.T, strict=True)}
+        yield write_csv({name: values[rows] for name, values in columns.items()}, with_header=not rows.start)
 
 
 def _warnings_header(warnings: list[str]) -> str:

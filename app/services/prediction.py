@@ -13,6 +13,7 @@ from engine.results import Answer
 # A hop to a thread and back costs about a tenth of this.
 _QUICK_MICROSECONDS = 1_000
 _MICROSECONDS_TO_WRITE_A_NUMBER = 0.1
+_BYTES_PER_KEPT_CELL = 120
 # The first request of a kind may have to compile a kernel, which the event loop must not wait for.
 _answered_kinds: set[object] = set()
 
@@ -29,19 +30,19 @@ class PredictionRequest(NamedTuple, Generic[T]):
 
     def try_claim_as_small(self, claim: Claim) -> bool:
         """Whether it may be answered in the turn that read it. If so, `claim` now holds the memory."""
-        size = self.model.answer_bytes(len(self.rows.matrix), self.options)
+        size = self._answer_bytes()
         is_small = self._effort() <= SMALL_MICROSECONDS and claim.is_small(answer=size)
         return is_small and self._kind() in _answered_kinds and claim.try_hold("answer", size)
 
     def answer(self, service: Service) -> T:
         settings, rows = service.settings, self.rows
         answer = self.model.answer(rows.matrix, self.options, limits=settings, threads=settings.threads)
-        answer.warnings = rows.warnings + answer.warnings
+        answer.warnings, answer.kept = rows.warnings + answer.warnings, rows.kept
         service.metrics.predicted_rows.inc(len(rows.matrix))
         return self.write(answer)
 
     async def answer_in_turn(self, service: Service, claim: Claim) -> T:
-        await claim.hold("answer", self.model.answer_bytes(len(self.rows.matrix), self.options))
+        await claim.hold("answer", self._answer_bytes())
         may_compile = self.options.explain and self._kind() not in _answered_kinds
         written = await service.turns.run(
             claim, self.answer, service, effort=LONG if may_compile else self._effort()
@@ -49,9 +50,14 @@ class PredictionRequest(NamedTuple, Generic[T]):
         _answered_kinds.add(self._kind())
         return written
 
+    def _answer_bytes(self) -> int:
+        n_rows, n_kept = len(self.rows.matrix), len(self.rows.kept or ())
+        return self.model.answer_bytes(n_rows, self.options) + n_rows * n_kept * _BYTES_PER_KEPT_CELL
+
     def _kind(self) -> object:
         return type(self.model), self.options.explain, self.options.quantiles is None
 
     def _effort(self) -> float:
         n_rows, width = len(self.rows.matrix), 1 + len(self.model.classes or self.options.quantiles or ())
+        width += 5 * len(self.rows.kept or ())  # each passes through a Python object
         return self.model.effort(n_rows, self.options) + n_rows * width * _MICROSECONDS_TO_WRITE_A_NUMBER

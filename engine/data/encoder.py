@@ -1,5 +1,6 @@
 """Encodes new rows by what training decided."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from engine.data.dataset import Dataset
 from engine.data.fast_path import FastPath, is_numeric
+from engine.data.keeping import kept_columns
 from engine.data.labelled import GivenLabels, drop_unlabelled, given_labels, require_rows
 from engine.data.matching import (
     Encoded,
@@ -37,15 +39,17 @@ class Encoder:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
 
-    def encode(self, table: Table) -> Encoded:
+    def encode(self, table: Table, keep: Sequence[str] = ()) -> Encoded:
+        """With the columns named in `keep` as they came, for the same rows."""
         if not table.n_rows and table.sheet is None:
-            return Encoded(np.empty((0, len(self.schema.features))), [])
+            return Encoded(np.empty((0, len(self.schema.features))), [], {name: [] for name in keep} or None)
         table = name_by_position(table, [self.schema.inputs])
         indexes = find_columns(table, self.schema.names, self.schema.layout)
         table = rows_to_predict(table.remembering(), self._category_keys)
+        kept = kept_columns(table, keep) if keep else None
         style = style_of(table, self.schema, numeric_among(self.schema, indexes))
         matrix = encode_columns(table, self.schema, indexes, style)
-        return Encoded(matrix, shorten(style.warnings + self._fences.check(matrix, table.kept)))
+        return Encoded(matrix, shorten(style.warnings + self._fences.check(matrix, table.numbers_of)), kept)
 
     def encode_rows(self, rows: Any, columns: Any = None, options: ReadOptions | None = None) -> Encoded:
         """A list of objects, or a list of arrays that `columns` may name."""
@@ -77,14 +81,20 @@ class Encoder:
 
     def matrix_of(self, features: Any) -> NDArray[Any]:
         """Without warnings. An array is neither copied nor scanned, so an infinity in it is just large."""
+        return features if is_numeric(features, self._plain_shape) else self.encode_features(features).matrix
+
+    def encode_features(self, features: Any) -> Encoded:
+        """Whatever `Table.of` takes, by the quickest way. An array of numbers gets no warnings."""
         if is_numeric(features, self._plain_shape):
-            return features
+            return Encoded(features, [])
         if self._fast_path and (matrix := self._fast_path.read_array(features)) is not None:
-            return matrix
+            return Encoded(matrix, [])
+        if isinstance(features, list):
+            return self.encode_rows(features)
         is_short = isinstance(features, pl.DataFrame) and features.height <= _FEW_ROWS
         if is_short and self._fast_path and (quick := self.try_fast_path(features.rows(), features.columns)):
-            return quick.matrix
-        return self.encode(Table.of(features)).matrix
+            return quick
+        return self.encode(Table.of(features))
 
     def encode_labelled(self, table: Table, labels: GivenLabels | None = None) -> Dataset:
         """Rows with known answers, from `labels` or else from the target's column."""
@@ -114,7 +124,7 @@ class Encoder:
             )
             weights = read_weights(table.cells(weight_at[0]), style) if weight_at else None
         matrix = encode_columns(table, self.schema, indexes, style)
-        warnings = shorten(style.warnings + self._fences.check(matrix, table.kept))
+        warnings = shorten(style.warnings + self._fences.check(matrix, table.numbers_of))
         return Dataset(self.schema, matrix, targets, weights, warnings)
 
     @cached_property

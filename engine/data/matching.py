@@ -1,7 +1,7 @@
 """Reads a table by what training decided, since one row to predict is no evidence."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +33,7 @@ _BLOCK_CELLS = 100_000
 class Encoded(NamedTuple):
     matrix: Floats  # rows x features, in C order
     warnings: list[str]
+    kept: dict[str, Any] | None = None
 
 
 def name_by_position(table: Table, layouts: Sequence[list[str]]) -> Table:

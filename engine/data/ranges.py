@@ -1,7 +1,7 @@
 """The range of each numeric column in training, and numbers that lie far outside it."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,9 @@ class Fences:
         self._features = features
         self._low, self._high = np.array([_fence(feature) for feature in features]).T.copy()[:, None]
 
-    def check(self, matrix: Floats, kept: Indexes | None = None) -> list[str]:
+    def check(
+        self, matrix: Floats, numbers_of: Callable[[Indexes], Indexes] = lambda rows: rows + 1
+    ) -> list[str]:
         """Warn of numbers past the fences, and refuse infinite ones."""
         outside = (matrix < self._low) | (matrix > self._high)
         if not np.count_nonzero(outside):
@@ -55,7 +57,7 @@ class Fences:
         warnings = []
         for index in indexes[:_MOST_WARNINGS]:
             column, rows = self._features[index].source, np.flatnonzero(outside[:, index])
-            where = some_rows((rows if kept is None else kept[rows]) + 1)
+            where = some_rows(numbers_of(rows))
             warnings.append(
                 f"Column {quote(column.name)} holds {matrix[rows[0], index]:zg} ({where}), far outside its "
                 f"training range of {column.low:g} to {column.high:g}. Is the unit the same?"

@@ -22,7 +22,7 @@ from engine.limits import Limits, check_limit
 from engine.models.forest import Forest
 from engine.models.model import Model
 from engine.options import TrainOptions
-from engine.results import Summary
+from engine.results import Inspection, Summary
 from engine.trees.sample import Sample
 
 FORMAT_VERSION = 2  # which adds arrays to format 1, and changes none
@@ -46,9 +46,12 @@ class _Header(BaseModel):
     texts: dict[str, str]
 
 
-def dump_model(model: Model) -> bytes:
+def dump_model(model: Model, inspection: Inspection | None = None) -> bytes:
+    """With `inspection`, or else with the one that the model was loaded with."""
     arrays = _LAYOUTS[model.summary.algorithm].pack(model)
     texts = {"schema": model.schema.model_dump_json(), "summary": model.summary.model_dump_json()}
+    if inspection := inspection or model.summary.inspection:
+        texts["inspection"] = inspection.model_dump_json()
     return _dump("model", {name: _narrow(array) for name, array in arrays.items()}, texts)
 
 
@@ -59,11 +62,15 @@ def load_model(content: bytes, limits: Limits | None = None) -> Model:
         schema = Schema.model_validate_json(texts.get("schema", ""))
         summary = Summary.model_validate_json(texts.get("summary", ""))
         TrainOptions.model_validate(summary.options)
+        if "inspection" in texts:
+            summary.inspection = Inspection.model_validate_json(texts["inspection"])
     except ValidationError as error:
         raise ModelFileError(
             f"The model file's header is not sound: {error.errors()[0]['msg']:.200}"
         ) from None
     _check_summary(summary, schema)
+    if summary.inspection:
+        _check_inspection(summary.inspection, schema)
     if limits is not None:
         check_limit(limits, "max_columns", len(schema.layout), "columns")
         check_limit(limits, "max_classes", len(schema.target.classes or ()), "classes")
@@ -148,3 +155,12 @@ def _check_summary(summary: Summary, schema: Schema) -> None:
         if metrics and metrics.n_rows:
             require([own.label for own in metrics.per_class or ()] == classes, "scores")
             require(list(map(len, metrics.confusion_matrix or ())) == [len(classes)] * len(classes), "scores")
+
+
+def _check_inspection(inspection: Inspection, schema: Schema) -> None:
+    columns, width = {column.name: column for column in schema.columns}, len(schema.target.classes or [0])
+    require({*(inspection.permutation or ()), *inspection.dependence} <= columns.keys(), "inspected columns")
+    for name, curve in inspection.dependence.items():
+        require(list(map(len, curve.means)) == [width] * len(curve.grid), "dependence")
+        if categories := columns[name].categories:
+            require(all(0 <= code < len(categories) for code in curve.grid), "dependence")

@@ -7,7 +7,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.models.forest import Forest
 from engine.models.model import Model
-from engine.results import Importance, PermutationImportance
+from engine.results import Importance, Inspection, PermutationImportance
 from engine.trees.sample import NO_SAMPLE, Sample
 
 _NO_OUT_OF_BAG = "Permutation importance needs trees with out-of-bag rows, and this model has none."
@@ -18,6 +18,8 @@ _MOST_SHUFFLES = 5
 def importance(model: Model, sample: Sample | None, columns: Container[str] | None = None) -> Importance:
     """Impurity importance for every column, and permutation importance for `columns`, by default all."""
     impurity = model.summary.importance
+    if sample is None and model.summary.inspection:
+        return _recall(impurity, model.summary.inspection, impurity if columns is None else columns)
     if sample is None or not isinstance(model, Forest) or np.unpackbits(sample.left_out).sum() < 2:
         warning = NO_SAMPLE if sample is None else _NO_OUT_OF_BAG
         return Importance(impurity=impurity, permutation=None, warnings=[warning])
@@ -44,3 +46,15 @@ def importance(model: Model, sample: Sample | None, columns: Container[str] | No
         found[name] = PermutationImportance(mean=rises.mean(), standard_error=spread)
     ranked = dict(sorted(found.items(), key=lambda pair: -pair[1].mean))
     return Importance(impurity=impurity, permutation=ranked, warnings=[])
+
+
+def _recall(impurity: dict[str, float], inspection: Inspection, columns: Container[str]) -> Importance:
+    if (known := inspection.permutation) is None:
+        return Importance(impurity=impurity, permutation=None, warnings=[_NO_OUT_OF_BAG])
+    is_cut = any(name in columns and name not in known for name in impurity)
+    return Importance(
+        impurity=impurity,
+        permutation={name: rise for name, rise in known.items() if name in columns},
+        warnings=[f"The model's file holds the permutation importance of its {len(known)} leading columns."]
+        * is_cut,
+    )

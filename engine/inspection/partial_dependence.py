@@ -8,7 +8,7 @@ from engine.data.tables.names import describe_absence
 from engine.errors import OptionError
 from engine.models.model import Model
 from engine.options import Label
-from engine.results import Dependence
+from engine.results import Dependence, DependenceCurve
 from engine.trees.sample import NO_SAMPLE, Sample
 
 _MOST_VALUES, _ROWS_PER_VALUE = 25, 500
@@ -19,22 +19,36 @@ def dependence(model: Model, sample: Sample | None, column: str) -> Dependence:
     names = model.schema.names
     if column not in names:
         raise OptionError(describe_absence(column, names, owner="model"))
-    if sample is None:
-        raise OptionError(NO_SAMPLE)
-    source, span = model.schema.columns[names.index(column)], model.schema.spans[names.index(column)]
+    curve = _recall(model, column) if sample is None else trace_curve(model, sample, column)
+    feature = model.schema.features[model.schema.spans[names.index(column)].start]
+    return Dependence(
+        column=column,
+        type=feature.source.type,
+        values=[_as_written(feature, value) for value in curve.grid],
+        classes=model.classes,
+        probabilities=curve.means if model.classes else None,
+        predictions=None if model.classes else [mean for [mean] in curve.means],
+    )
+
+
+def trace_curve(model: Model, sample: Sample, column: str) -> DependenceCurve:
+    index = model.schema.names.index(column)
+    source, span = model.schema.columns[index], model.schema.spans[index]
     values = _grid(source, sample.matrix[:, span.start])
     rows, means = sample.matrix[:_ROWS_PER_VALUE].copy(), []
     for features in zip(*source.expand(values), strict=True):
         rows[:, span] = features
         outcomes, shares = model.average(rows, None)
-        means.append((shares if model.classes else outcomes).mean(axis=0).tolist())
-    return Dependence(
-        column=column,
-        type=source.type,
-        values=[_as_written(model.schema.features[span.start], value) for value in values.tolist()],
-        classes=model.classes,
-        **{"probabilities" if model.classes else "predictions": means},
-    )
+        means.append(shares.mean(axis=0).tolist() if model.classes else [outcomes.mean()])
+    return DependenceCurve(grid=values.tolist(), means=means)
+
+
+def _recall(model: Model, column: str) -> DependenceCurve:
+    if model.summary.inspection is None:
+        raise OptionError(NO_SAMPLE)
+    if column not in (curves := model.summary.inspection.dependence):
+        raise OptionError(f"The model's file holds the dependence on its {len(curves)} leading columns only.")
+    return curves[column]
 
 
 def _grid(column: Column, cells: Floats) -> Floats:

@@ -4,12 +4,15 @@ import os
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 from polars.datatypes import DataTypeClass
 
 from engine.data import ReadOptions, Table
 from engine.data.tables.cells import unusable
+from engine.data.tables.names import numbered_names
 from engine.data.wording import reason
 from engine.errors import DataError, WealdError
 from engine.limits import Limits
@@ -32,11 +35,30 @@ pl.Config.reload_env_vars()
 def read_parquet(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
     with _reading("Parquet"):
         check_parquet(body, limits)
-        schema = pl.scan_parquet(body).collect_schema()
-        asked = {name: _in_microseconds(dtype) for name, dtype in schema.items() if not _obstacle(dtype)}
-        casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
-        scan = pl.scan_parquet(body, schema=asked, extra_columns="ignore", cast_options=casts)
+        scan, schema = _scan_parquet(body)
         return _collect(scan, options, limits, schema)
+
+
+def read_parquet_blocks(
+    path: Path, options: ReadOptions, limits: Limits, n_cells: int
+) -> Iterator[tuple[Table, float]]:
+    """Tables of about `n_cells`, each with the share of the file that has been read."""
+    with _reading("Parquet"):
+        scan, schema = _scan_parquet(path)
+        n_rows, step = max(1, scan.select(pl.len()).collect().item()), max(1, n_cells // max(1, len(schema)))
+        for start in range(0, n_rows, step):
+            table = _collect(scan.slice(start, step), options, limits, schema)
+            yield replace(table, n_earlier=start), min(1, (start + step) / n_rows)
+
+
+def _scan_parquet(source: bytes | Path) -> tuple[pl.LazyFrame, pl.Schema]:
+    """The columns that can be read, and the schema of all."""
+    schema = pl.scan_parquet(source, glob=False).collect_schema()
+    asked = {name: _in_microseconds(dtype) for name, dtype in schema.items() if not _obstacle(dtype)}
+    casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
+    return pl.scan_parquet(
+        source, glob=False, schema=asked, extra_columns="ignore", cast_options=casts
+    ), schema
 
 
 def read_arrow_file(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
@@ -74,6 +96,8 @@ def _collect(
     for cells in frame.select(pl.selectors.categorical()):
         # polars does not check that a dictionary is UTF-8, but the last of these casts does.
         cells.unique().cast(pl.String).cast(pl.Binary).cast(pl.String)
+    if options.header_row == 0 and frame.columns == numbered_names(len(names)):
+        return Table.of(frame.to_numpy(), options)  # an array, whose names the format made it invent
 
     def values(at: int) -> pl.Series:
         if obstacle := obstacles[at]:

@@ -12,18 +12,27 @@ _NOT_CHARACTER_SETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape
 
 
 def to_utf8(body: bytes, encoding: str | None, warnings: list[str]) -> bytes:
-    codec = _codec(encoding or _detect(body))
-    if encoding is None and codec == "cp1252" and not body.isascii():
-        warnings.append(
-            "The file is not UTF-8, and was read as Windows-1252. If that is wrong, set `encoding`."
-        )
+    codec = choose_codec(body, encoding, warnings)
     # chardet has checked all but a last character that may be cut short, so a large file is not copied.
     if encoding is None and codec in ("utf-8", "utf-8-sig") and body[-1:].isascii():
         return body.removeprefix(codecs.BOM_UTF8)
     try:
         return body.decode(codec).lstrip("\ufeff").encode()
     except (UnicodeError, LookupError):
-        raise DataError(f"The file is not valid {codec} text. Set `encoding`, or save it as UTF-8.") from None
+        raise undecodable(codec) from None
+
+
+def choose_codec(body: bytes, encoding: str | None, warnings: list[str]) -> str:
+    codec = _codec(encoding or _detect(body))
+    if encoding is None and codec == "cp1252" and not body.isascii():
+        warnings.append(
+            "The file is not UTF-8, and was read as Windows-1252. If that is wrong, set `encoding`."
+        )
+    return codec
+
+
+def undecodable(codec: str) -> DataError:
+    return DataError(f"The file is not valid {codec} text. Set `encoding`, or save it as UTF-8.")
 
 
 def _detect(body: bytes) -> str:

@@ -23,9 +23,9 @@ from engine.readers.workbook import read_xls, read_xlsx
 
 Reader = Callable[[bytes, ReadOptions, Sequence[str], Limits], Table]
 
-_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+GZIP, PARQUET, _ZIP = b"\x1f\x8b", b"PAR1\x15", b"PK\x03\x04"
 _READERS: dict[bytes, Reader] = {
-    b"PAR1\x15": read_parquet,
+    PARQUET: read_parquet,
     b"ARROW1\x00": read_arrow_file,
     b"\xff\xff\xff\xff": read_arrow_stream,
     _ZIP: read_xlsx,
@@ -52,10 +52,13 @@ class Upload:
         """`wanted` are names that mark the header row: the target, or a model's columns."""
         return self._reader(self._body, options, wanted, self._limits)
 
-    def encode(self, encoder: Encoder, options: ReadOptions) -> Encoded:
+    def encode(self, encoder: Encoder, options: ReadOptions, keep: Sequence[str] = ()) -> Encoded:
         """The rows as a model's matrix, by the quickest way that this format has."""
-        quick = encode_plain_text(self._body, encoder, options, self._limits)
-        return quick or encoder.encode(self.table(options, encoder.schema.names))
+        quick = None if keep else self._encode_quickly(encoder, options)
+        return quick or encoder.encode(self.table(options, encoder.schema.names), keep)
+
+    def _encode_quickly(self, encoder: Encoder, options: ReadOptions) -> Encoded | None:
+        return encode_plain_text(self._body, encoder, options, self._limits)
 
 
 class JsonUpload(Upload):
@@ -73,18 +76,15 @@ class JsonUpload(Upload):
         check_shape(table.n_rows, len(table.names), self._limits)
         return table
 
-    def encode(self, encoder: Encoder, options: ReadOptions) -> Encoded:
-        return (
-            (self._array is not None and encoder.try_fast_path(self._array, self.columns, options))
-            or encoder.try_fast_path(self._rows(), self.columns, options)
-            or encoder.encode(self.table(options, ()))
-        )
+    def _encode_quickly(self, encoder: Encoder, options: ReadOptions) -> Encoded | None:
+        quick = self._array is not None and encoder.try_fast_path(self._array, self.columns, options)
+        return quick or encoder.try_fast_path(self._rows(), self.columns, options)
 
 
 def read_body(body: bytes, *, content_type: str | None, filename: str | None, limits: Limits) -> Upload:
     if body.startswith(b"{") and (envelope := _read_plain_envelope(body, limits)):
         return envelope
-    if body.startswith(_GZIP):  # a .gz file, sent as it is
+    if body.startswith(GZIP):  # a .gz file, sent as it is
         body = decompress(body, "gzip", limits)
     check_bytes(len(body), limits, "The body")
     if body.startswith(_ZIP) and (member := unzip_table(body, limits)):
@@ -94,14 +94,24 @@ def read_body(body: bytes, *, content_type: str | None, filename: str | None, li
     for magic, reader in _READERS.items():
         if body.startswith(magic):
             return Upload(body, reader, limits)
-    # Byte-order marks and UTF-16's zero bytes are no part of what the text starts with.
-    start = body[:4_096].translate(None, b"\x00\xef\xbb\xbf\xfe\xff")
+    start = _start_of_text(body)
     label = f"{content_type} {filename}".lower()
     _refuse_other_formats(body, start)
     if _JSON_START.match(start) or ("json" in label and start.lstrip().startswith((b"{", b"["))):
         fields, rows = _read_json(to_utf8(body, None, []), label, limits)
         return JsonUpload(fields, lambda: rows, limits)
     return Upload(body, read_delimited, limits)
+
+
+def is_delimited(start: bytes) -> bool:
+    """Whether a file that begins with these bytes is text of rows and cells."""
+    refuse_foreign(start)
+    return not start.startswith((GZIP, *_READERS)) and not _JSON_START.match(_start_of_text(start))
+
+
+def _start_of_text(body: bytes) -> bytes:
+    """Byte-order marks and UTF-16's zero bytes are no part of it."""
+    return body[:4_096].translate(None, b"\x00\xef\xbb\xbf\xfe\xff")
 
 
 def _read_plain_envelope(body: bytes, limits: Limits) -> Upload | None:

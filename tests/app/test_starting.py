@@ -43,7 +43,7 @@ def test_on_a_full_disk_the_service_starts_predicts_and_deletes(tmp_path, with_m
 
 
 def test_a_data_folder_that_cannot_be_written_gets_one_line(tmp_path, with_mounts):
-    command = [sys.executable, "-m", "app", "serve", "--port", "0", "--data-dir", tmp_path]
+    command = [sys.executable, "-m", "weald", "serve", "--port", "0", "--data-dir", tmp_path]
     prefix = with_mounts(f"mount -t tmpfs -o ro none {tmp_path}")
     done = subprocess.run([*prefix, *command], cwd=ROOT, capture_output=True, text=True)
 

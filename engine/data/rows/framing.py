@@ -52,21 +52,21 @@ def framing_rows(
         for row in zip(*(_values(cells, seen) for cells in columns), strict=True)
     ]
     skipped, warnings, end = [], [], len(filled)
-    if _is_units_row(rows[0], rows[1:]):
+    if not table.n_earlier and _is_units_row(rows[0], rows[1:]):
         skipped.append(filled[0])
         warnings.append(f"Skipped row {filled[0] + 1}, which gives units.")
-    elif _RULE.fullmatch("".join(rows[0])) and len(max(rows[0], key=len)) > 2:
+    elif not table.n_earlier and _RULE.fullmatch("".join(rows[0])) and len(max(rows[0], key=len)) > 2:
         skipped.append(filled[0])
         warnings.append(f"Skipped row {filled[0] + 1}, which underlines the header.")
-    while len(rows) > 1 and len(filled) - end < _MOST_CLOSING_ROWS:
+    while sheet.has_end and len(rows) > 1 and len(filled) - end < _MOST_CLOSING_ROWS:
         row, last = rows.pop(), filled[end - 1]
         apart = last in sheet.ragged_rows or last > filled[end - 2] + 1
         if any(word in categories for _, word in _words(row)):
             break
         if _is_total_row(row, rows) or _adds_up(row, columns, filled[len(skipped) : end]):
-            warnings.append(f"Skipped row {last + 1}, which gives totals.")
+            warnings.append(f"Skipped row {table.n_earlier + last + 1}, which gives totals.")
         elif _is_note(row, rows) and (apart or _is_sentence(row, rows)):
-            warnings.append(f"Skipped row {last + 1}, a note below the table.")
+            warnings.append(f"Skipped row {table.n_earlier + last + 1}, a note below the table.")
         else:
             break
         end -= 1

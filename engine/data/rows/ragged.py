@@ -23,13 +23,14 @@ Readings = Sequence[tuple[str | None, str | None]]
 
 
 def ragged_error(table: Table, rows: Indexes, cost: str = "") -> DataError:
+    numbers = table.n_earlier + rows + 1
     message = (
-        f"The header names {len(table.names)} columns, but {some_rows(rows + 1)} "
+        f"The header names {len(table.names)} columns, but {some_rows(numbers)} "
         f"{'have' if len(rows) > 1 else 'has'} more or fewer cells. {cost}"
         "Put quotes around cells that hold the delimiter, or set `delimiter` or `header_row`."
     )
     detail = "The row has more or fewer cells than the header."
-    return DataError(message, [Place(detail, row=int(row) + 1) for row in rows[:MAX_PLACES]])
+    return DataError(message, [Place(detail, row=row) for row in numbers[:MAX_PLACES].tolist()])
 
 
 def refuse_telling_loss(table: Table, sheet: Sheet, kept: Table, ragged: Indexes) -> None:

@@ -36,7 +36,9 @@ def rows_to_predict(table: Table, categories: Container[str]) -> Table:
     if len(ragged := np.setdiff1d(sheet.ragged_rows, skipped)):
         raise ragged_error(table, ragged)
     if len(blank := np.setdiff1d(sheet.blank_rows, skipped)):
-        warnings.append(f"Answered blank {some_rows(blank + 1)} too, so that answers line up with the file.")
+        warnings.append(
+            f"Answered blank {some_rows(table.numbers_of(blank))} too, so that answers line up with the file."
+        )
     return _drop(table, skipped, warnings)
 
 
@@ -44,7 +46,7 @@ def _not_data(table: Table, sheet: Sheet, categories: Container[str]) -> tuple[I
     headers = repeated_headers(table, sheet)
     framing, warnings = framing_rows(table, sheet, np.union1d(sheet.blank_rows, headers), categories)
     if len(headers):
-        warnings.append(f"Skipped {some_rows(headers + 1)}, where the header comes again.")
+        warnings.append(f"Skipped {some_rows(table.numbers_of(headers))}, where the header comes again.")
     return np.union1d(framing, headers), warnings
 
 

@@ -29,6 +29,8 @@ class Sheet:
     # For a column, what each ragged row holds there if its cells are counted from the last.
     from_the_right: Callable[[int], Sequence[str | None]] = lambda _: ()
     header: Sequence[str] = ()  # as it was written
+    n_head_rows: int = 0  # in a text file: the titles and the header
+    has_end: bool = True  # false if more blocks of the file follow, so that the last rows are no totals
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Table:
     records: Objects | None = None
     array: NDArray[Any] | None = None  # all cells, if they came as one numeric array
     kept: Indexes | None = None  # the rows that are left, if any were left out
+    given: Callable[[int], Sequence[Any] | pl.Series] = field(kw_only=True)  # a column as it came
+    n_earlier: int = 0  # rows in the blocks before this one, if a file is read in blocks
 
     @classmethod
     def of(cls, features: Any, options: ReadOptions | None = None) -> Self:
@@ -66,6 +70,7 @@ class Table:
             options or DEFAULT_READ_OPTIONS,
             positional=True,
             array=array if array.dtype.kind in "iuf" else None,
+            given=lambda index: array[:, index].tolist(),
         )
 
     @classmethod
@@ -98,6 +103,7 @@ class Table:
             lambda index: Cells.of(header.names[index], values(index)),
             options or DEFAULT_READ_OPTIONS,
             repeats=header.repeats,
+            given=values,
         )
 
     @property
@@ -114,6 +120,8 @@ class Table:
 
     def cells(self, index: int) -> Cells:
         cells = self.load(index)
+        if self.n_earlier:
+            cells = replace(cells, row_numbers=np.arange(len(cells)) + self.n_earlier + 1)
         return cells if self.kept is None else cells.take(self.kept)
 
     def readable(self, indexes: Iterable[int]) -> dict[int, Cells]:
@@ -138,7 +146,7 @@ class Table:
 
     def numbers_of(self, rows: Indexes) -> Indexes:
         """The caller's numbers for these rows."""
-        return (rows if self.kept is None else self.kept[rows]) + 1
+        return (rows if self.kept is None else self.kept[rows]) + self.n_earlier + 1
 
     def without(self, rows: Indexes) -> Self:
         if not len(rows):

@@ -65,6 +65,7 @@ def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], lim
             np.flatnonzero(is_blank[is_row]),
             np.flatnonzero(is_ragged[is_row]),
             partial(_from_the_right, frame.filter(is_ragged), counts[is_ragged] - width),
+            n_head_rows=start,
         ),
         options,
     )

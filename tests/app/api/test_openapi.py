@@ -3,8 +3,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.app.helpers import ASYNC, TINY
+import pytest
 
+from tests.app.helpers import ASYNC, TINY
+from tests.processes import ROOT
+
+GENERATOR = ROOT / ".venv-codegen" / "bin" / "openapi-python-client"
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
@@ -16,7 +20,7 @@ def examples_of(operation, files):
     if form := content.get("multipart/form-data"):
         boxes = {name: box.get("example", "") for name, box in form["schema"]["properties"].items()}
         del boxes["file"]
-        yield {"data": boxes, "files": {"file": files["table" if "text/csv" in content else "model"]}}
+        yield {"data": boxes, "files": {"file": files["table" if "application/json" in content else "model"]}}
     if not content:
         yield {}
 
@@ -71,3 +75,15 @@ def test_schemathesis_finds_no_500_and_no_answer_outside_its_schema(server, peng
     )
 
     assert run.returncode == 0, run.stdout
+
+
+@pytest.mark.skipif(not GENERATOR.exists(), reason="`scripts/install codegen` has not been run")
+def test_a_generated_client_works(server, tmp_path):
+    (tmp_path / "api.json").write_bytes(server.http.get("/openapi.json").content)
+    (tmp_path / "config.json").write_text('{"post_hooks": []}')
+    options = ["--path=api.json", "--config=config.json", "--meta=none", "--output-path=generated"]
+    subprocess.run([GENERATOR, "generate", *options, "--fail-on-warning"], cwd=tmp_path, check=True)
+    program = Path(__file__).with_name("generated_client.py").read_text()
+    command = [GENERATOR.with_name("python"), "-c", program, server.url, ROOT / "examples" / "penguins.csv"]
+
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "again@1\n"

@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-import engine
-from app.console.report.charts import Axis, Chart, Series, Style
-from app.console.wording import label
 from engine.arrays import Floats
+from engine.inspection.importance import importance
+from engine.inspection.partial_dependence import dependence
+from engine.models.model import Model
+from engine.report.charts import Axis, Chart, Series, Style
+from engine.report.wording import label
 from engine.results import Dependence, PermutationImportance, Summary
+from engine.trees.sample import Sample
 
 _MOST_RANKED, _MOST_PLOTTED, _MOST_CLASSES = 15, 6, 5
 
@@ -19,18 +22,21 @@ class Drivers(NamedTuple):
     notes: list[str]
 
 
-def drivers(model: engine.Model, sample: engine.Sample | None) -> Drivers:
+def drivers(model: Model, sample: Sample | None) -> Drivers:
     summary = model.summary
     leading = sorted(summary.importance, key=lambda name: -summary.importance[name])[:_MOST_RANKED]
-    found = engine.importance(model, sample, leading)
+    found = importance(model, sample, leading)
     charts = [_impurity(summary, leading)]
     rises = found.permutation or {}
     if rises:
         charts.append(_permutation(summary, rises))
     used = [name for name in rises or leading if summary.importance.get(name)]
-    plots = (
-        [] if sample is None else [engine.dependence(model, sample, name) for name in used[:_MOST_PLOTTED]]
+    traced = (
+        used
+        if sample
+        else [name for name in used if summary.inspection and name in summary.inspection.dependence]
     )
+    plots = [dependence(model, sample, name) for name in traced[:_MOST_PLOTTED]]
     return Drivers(
         charts, _dependence_charts(summary, [plot for plot in plots if plot.values]), found.warnings
     )

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import engine
-from app.console.report import render_report
+from engine import render_report
 from engine.results import PruningStep
 
 PENGUINS = pl.read_csv(Path(__file__).parents[3] / "examples" / "penguins.csv", null_values="NA")

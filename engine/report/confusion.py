@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-import engine
-from app.console.report.fit import Judged
-from app.console.report.scores import held_back_metrics
-from engine import score
+from engine.models.metrics import score
+from engine.models.model import Model
 from engine.options import Label
+from engine.report.fit import Judged
+from engine.report.scores import held_back_metrics
 from engine.results import ClassMetrics, Metrics
 
 _MOST_CLASSES, _MOST_MISTAKES = 10, 8
@@ -39,7 +39,7 @@ class Confusion(NamedTuple):
     mistakes: list[Mistake]  # the commonest, where classes are hidden
 
 
-def tabulate(model: engine.Model, judged: Judged | None) -> Confusion | None:
+def tabulate(model: Model, judged: Judged | None) -> Confusion | None:
     if model.classes is None:
         return None
     if held_back := held_back_metrics(model.summary):

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from app.console.wording import number, percent
+from engine.report.wording import number, percent
 from engine.results import Metrics, PruningStep, Summary
 
 _OUT_OF_BAG = "Scored out of bag: each row only by the part of the model that never saw it."

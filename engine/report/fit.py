@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import engine
-from app.console.report.charts import Axis, Chart, Series
-from engine import Forest
 from engine.arrays import Floats
+from engine.models.forest import Forest
+from engine.report.charts import Axis, Chart, Series
+from engine.trees.sample import Sample
 
 MOST_DOTS = 1_000
 
@@ -16,7 +16,7 @@ class Judged(NamedTuple):
     rows: str  # what these rows are, for a caption
 
 
-def judged_rows(model: Forest, sample: engine.Sample) -> Judged:
+def judged_rows(model: Forest, sample: Sample) -> Judged:
     if sample.left_out.any():
         found = model.score_sample(sample)
         return Judged(sample.targets[found.covered], found.rows["prediction"], "out-of-bag rows")

@@ -1,4 +1,4 @@
-"""Fills the templates, and says what a browser may load and run in each page."""
+"""Fills the templates, and says what a browser may load and run in a report."""
 
 from base64 import b64encode
 from functools import cache
@@ -8,17 +8,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from app.console import wording
+from engine.report import wording
 
 STATIC = Path(__file__).parent / "static"
 _NOTHING_ELSE = "default-src 'none'; base-uri 'none'; form-action 'none'"
-CONSOLE_POLICY = (
-    f"{_NOTHING_ELSE}; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "frame-ancestors 'none'"
-)
 
 _TEMPLATES = Environment(
-    loader=PackageLoader("app.console"),
+    loader=PackageLoader("engine.report"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-import engine
-from app.console.report.charts import Axis, Chart, Series
-from app.console.report.fit import MOST_DOTS
-from app.console.report.scores import chosen_step
-from app.console.wording import label
-from engine import BaggedLoess
+from engine.models.bagged_loess import BaggedLoess
+from engine.report.charts import Axis, Chart, Series
+from engine.report.fit import MOST_DOTS
+from engine.report.scores import chosen_step
+from engine.report.wording import label
 from engine.results import PruningStep, Summary
+from engine.trees.sample import Sample
 
 _MOST_POINTS = 200
 _LEAVES_FOR_A_LOG_SCALE = 50
@@ -61,7 +61,7 @@ def error_by_size(summary: Summary) -> Chart | None:
     )
 
 
-def loess_curves(model: BaggedLoess, sample: engine.Sample | None) -> Chart:
+def loess_curves(model: BaggedLoess, sample: Sample | None) -> Chart:
     column = model.schema.columns[0]
     xs = np.unique(np.linspace(model.samples.xs[0], model.samples.xs[-1], _POINTS_PER_CURVE))
     fits = model.curves_at(xs)

@@ -2,7 +2,7 @@
 
 import json
 
-from engine import written
+from engine.data.parse.categories import written
 from engine.results import TreeNode
 
 _LONGEST_LABEL = 120

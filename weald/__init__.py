@@ -1,0 +1,56 @@
+"""Random forests for tables: in this process, through a service, or from the command line.
+
+Names are imported when they are first used, so that a program with only a client never loads the engine.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from engine.errors import ConversionError, DataError, LimitError, ModelFileError, OptionError, WealdError
+    from weald.client import Client, ServiceError
+    from weald.model import Model, TableWarning, load
+    from weald.training import train
+
+    __version__: str
+
+__all__ = [
+    "Client",
+    "ConversionError",
+    "DataError",
+    "LimitError",
+    "Model",
+    "ModelFileError",
+    "OptionError",
+    "ServiceError",
+    "TableWarning",
+    "WealdError",
+    "load",
+    "train",
+]
+_HOMES = {
+    "weald.client": ("Client", "ServiceError"),
+    "weald.model": ("Model", "TableWarning", "load"),
+    "weald.training": ("train",),
+    "engine.errors": (
+        "ConversionError",
+        "DataError",
+        "LimitError",
+        "ModelFileError",
+        "OptionError",
+        "WealdError",
+    ),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("weald")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'weald' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,73 @@
+"""Training in this process, with a progress bar, that stops on Ctrl-C."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from typing import Any
+
+import engine
+from weald.frames import as_labels
+from weald.inputs import LIMITS, TrainFields, as_table, checked
+from weald.model import Model
+from weald.progress import progress_bar
+
+_POLL_SECONDS, _STOP_SECONDS = 0.1, 3
+
+
+def train(
+    table: Any,
+    labels: Any = None,
+    *,
+    target: str | None = None,
+    validation_rows: Any = None,
+    validation_labels: Any = None,
+    threads: int | None = None,
+    progress: bool | None = None,
+    **fields: Any,
+) -> Model:
+    """Learn to predict the column `target`, or else `labels`, from a table.
+
+    `table` is a pandas, polars or Arrow table, a 2-D array, a list of rows, or a file's path.
+    `fields` are those of POST /train, such as `n_trees=300`. `validation_rows` are a pruning set.
+    """
+    options, wanted = checked(TrainFields, fields), [] if target is None else [target]
+
+    def learn(run: engine.Run) -> engine.Model:
+        rows = as_table(table, options, wanted)
+        data = engine.prepare(rows, options, target=target, labels=as_labels(labels), limits=LIMITS)
+        validation = None
+        if validation_rows is not None:
+            rows = as_table(validation_rows, options, wanted)
+            validation = engine.Encoder(data.schema).encode_labelled(rows, as_labels(validation_labels))
+        return engine.fit(data, options, validation, run)
+
+    return Model(_watch(learn, threads, progress))
+
+
+def _watch(
+    learn: Callable[[engine.Run], engine.Model], threads: int | None, progress: bool | None
+) -> engine.Model:
+    """Python hears of Ctrl-C only between kernels, so the work goes to a thread and this one waits."""
+    shares, outcome = [0.0], Future[engine.Model]()
+    run = engine.Run(threads, LIMITS, shares.append, engine.Cancellation())
+
+    def work() -> None:
+        try:
+            with engine.cancellable(run.cancel), engine.limit_threads(threads):
+                outcome.set_result(learn(run))
+        except BaseException as error:  # a panic in polars is no Exception
+            outcome.set_exception(error)
+
+    title = "Training" if engine.is_compiled() else "Compiling once, then training"
+    # A daemon, since the compiler cannot be stopped and must not keep the process alive.
+    worker = threading.Thread(target=copy_context().run, args=[work], name="weald-train", daemon=True)
+    worker.start()
+    try:
+        with progress_bar(title, progress) as show:
+            while not wait([outcome], _POLL_SECONDS).done:
+                show(shares[-1])
+    finally:
+        run.cancel.set()
+        worker.join(_STOP_SECONDS)
+    return outcome.result()
