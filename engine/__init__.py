@@ -22,6 +22,7 @@ from engine.inspection.tree_svg import tree_svg
 from engine.inspection.tree_text import tree_rules
 from engine.learners.training import fit, train
 from engine.models.bagged_loess import BaggedLoess
+from engine.models.boosted_forest import BoostedForest
 from engine.models.forest import Forest
 from engine.models.metrics import score
 from engine.models.model import Model
@@ -36,6 +37,7 @@ from engine.warming import compile_all, is_compiled, warm_up
 
 __all__ = [
     "BaggedLoess",
+    "BoostedForest",
     "Cancellation",
     "Dataset",
     "Encoded",

@@ -50,5 +50,6 @@ def compile_all() -> None:
         view_tree(model, 0)
     model, rows = _train(n_trees=10)
     model.answer(rows, PredictOptions(explain=True))
+    _train(algorithm="boosted_forest")
     _train(algorithm="bagged_loess", n_curves=1)
     vote(Ballots(ballots=[["a"]]))

@@ -40,6 +40,13 @@ _NEW_PENGUIN = dict(zip(_COLUMNS[1:], _NEW_VALUES, strict=True))
 TRAIN: Examples = {
     "A random forest": {"name": "penguins", **_SPECIES},
     "A regression forest": {"name": "penguin-mass", "target": "body_mass_g", **_TABLE},
+    "A boosted forest": {
+        "name": "penguin-boosted",
+        "algorithm": "boosted_forest",
+        "target": "body_mass_g",
+        "monotonic": {"flipper_length_mm": 1},
+        **_TABLE,
+    },
     "CART, cost-complexity pruning": {"name": "penguin-tree", "algorithm": "cart", **_SPECIES},
     "CART, pessimistic pruning": {"name": "penguin-tree", "algorithm": "cart", "pruning": "pep", **_SPECIES},
     "CART, reduced-error pruning": {
@@ -77,7 +84,7 @@ PREDICT: Examples = {
     },
 }
 EVALUATE: Examples = {"Labelled rows": _TABLE}
-COMPARE: Examples = {"Five classifiers": {"folds": 3, **_SPECIES}}
+COMPARE: Examples = {"Six classifiers": {"folds": 3, **_SPECIES}}
 _BALLOTS = [["B", "A", "A", "A", "C"]]
 VOTE: Examples = {
     "Majority": {"voting": "majority", "ballots": _BALLOTS},

@@ -17,7 +17,8 @@ from pydantic import BaseModel, ValidationError
 
 from engine.data import Schema
 from engine.errors import ModelFileError
-from engine.formats.packing import Arrays, pack_forest, pack_loess, require, take, unpack_forest, unpack_loess
+from engine.formats import packing
+from engine.formats.packing import Arrays, require, take
 from engine.limits import Limits, check_limit
 from engine.models.forest import Forest
 from engine.models.model import Model
@@ -35,8 +36,12 @@ class _Layout(NamedTuple):
     unpack: Callable[[Schema, Summary, Arrays], Model]
 
 
-_TREES, _CURVES = _Layout(pack_forest, unpack_forest), _Layout(pack_loess, unpack_loess)
-_LAYOUTS = {"random_forest": _TREES, "cart": _TREES, "bagged_loess": _CURVES}
+_LAYOUTS = {
+    "random_forest": _Layout(packing.pack_forest, packing.unpack_forest),
+    "cart": _Layout(packing.pack_forest, packing.unpack_forest),
+    "boosted_forest": _Layout(packing.pack_boosted_forest, packing.unpack_boosted_forest),
+    "bagged_loess": _Layout(packing.pack_loess, packing.unpack_loess),
+}
 
 
 class _Header(BaseModel):
@@ -80,7 +85,7 @@ def load_model(content: bytes, limits: Limits | None = None) -> Model:
 
 
 # A model is pickled as its file, which is smaller and is checked on the way back.
-for _kind in Model.__subclasses__():
+for _kind in Model.__subclasses__() + Forest.__subclasses__():
     copyreg.pickle(_kind, lambda model: (load_model, (dump_model(model),)))
 
 

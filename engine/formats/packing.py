@@ -13,6 +13,7 @@ from engine.kernels.predict.smoothing import N_FACTORS, N_GROUPS, Smoothing
 from engine.kernels.predict.votes import FLOOR, HIGH, LOW, PRIORS, SLOPE
 from engine.kernels.tree import LEAF, NODE, Trees
 from engine.models.bagged_loess import BaggedLoess, Samples
+from engine.models.boosted_forest import BoostedForest
 from engine.models.calibration import GREATEST_SLOPE, LEAST_FLOOR
 from engine.models.forest import Forest, TrainingStats
 from engine.models.quantiles import LEVELS, ResidualQuantiles
@@ -23,7 +24,7 @@ from engine.trees.smoothing import GREATEST_FACTOR, MOST_CLASSES_SMOOTHED, smoot
 
 Arrays = dict[str, NDArray[Any]]
 _DISTRIBUTIONS = "mixtures"  # the leaf distributions' name in a file
-_LEAST_WEIGHT, _GREATEST_WEIGHT, _GREATEST_NUMBER = 1e-60, 1e40, 1e150
+_LEAST_WEIGHT, _GREATEST_WEIGHT, _GREATEST_NUMBER, _GREATEST_LOGIT = 1e-60, 1e40, 1e150, 1e4
 
 
 def require(condition: Any, part: str) -> None:
@@ -80,17 +81,37 @@ def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
     if "records" in arrays:
         records = _take_within(arrays, "records", 0, 1e300, (trees.n_trees, 2))
         require(not n_classes or (records[:, 0] <= records[:, 1]).all(), "records")
-    residuals = _unpack_residuals(arrays, len(schema.features)) if "misses" in arrays else None
-    class_counts = _take_within(arrays, "class_counts", 0, _GREATEST_WEIGHT, (n_classes,))
-    require(not n_classes or class_counts.any(), "class_counts")
     predictor, smoothing = build_predictor(trees, len(schema.features), n_classes), None
     if "factors" in arrays:
         smoothing = _unpack_smoothing(arrays, len(schema.features), n_classes)
         predictor = smooth(trees, predictor, smoothing)
     if "link" in arrays:
         predictor = predictor._replace(link=_unpack_link(arrays, n_classes))
-    stats = TrainingStats(records, residuals, class_counts, smoothing)
+    stats = _unpack_stats(arrays, schema)._replace(records=records, smoothing=smoothing)
     return Forest(schema, summary, trees, predictor, stats)
+
+
+def pack_boosted_forest(model: BoostedForest) -> Arrays:
+    return pack_forest(model) | {"base": model.base, "scores": model.scores}
+
+
+def unpack_boosted_forest(schema: Schema, summary: Summary, arrays: Arrays) -> BoostedForest:
+    n_classes, trees = len(schema.target.classes or ()), _unpack_trees(arrays, len(schema.features))
+    require(n_classes != 1 and assembly.nodes_are_sound(trees, schema.n_categories, 0), "nodes")
+    shape = (len(trees.leaf_weights), n_classes) if n_classes > 2 else (0, 1)
+    greatest = _GREATEST_LOGIT if n_classes else 1e101
+    base = _take_within(arrays, "base", -greatest, greatest, shape[1:])
+    scores = _take_within(arrays, "scores", -greatest, greatest, shape).astype(np.float32)
+    link, stats = _unpack_link(arrays, n_classes, floors=(0, 0)), _unpack_stats(arrays, schema)
+    return BoostedForest(schema, summary, trees, base, scores, link, stats)
+
+
+def _unpack_stats(arrays: Arrays, schema: Schema) -> TrainingStats:
+    n_classes = len(schema.target.classes or ())
+    residuals = _unpack_residuals(arrays, len(schema.features)) if "misses" in arrays else None
+    class_counts = _take_within(arrays, "class_counts", 0, _GREATEST_WEIGHT, (n_classes,))
+    require(not n_classes or class_counts.any(), "class_counts")
+    return TrainingStats(None, residuals, class_counts, None)
 
 
 def _unpack_smoothing(arrays: Arrays, n_features: int, n_classes: int) -> Smoothing:
@@ -106,13 +127,14 @@ def _unpack_smoothing(arrays: Arrays, n_features: int, n_classes: int) -> Smooth
     )
 
 
-def _unpack_link(arrays: Arrays, n_classes: int) -> Floats:
+def _unpack_link(arrays: Arrays, n_classes: int, floors: tuple[float, float] = (LEAST_FLOOR, 1)) -> Floats:
     if not n_classes:
         link = _take_within(arrays, "link", -_GREATEST_NUMBER, _GREATEST_NUMBER, (2,))
         require(link[LOW] <= link[HIGH], "link")
         return link
-    link = _take_within(arrays, "link", 1e-20, 1e20, (PRIORS + n_classes,))
-    require(link[SLOPE] <= GREATEST_SLOPE and LEAST_FLOOR <= link[FLOOR] <= 1, "link")
+    link = _take_within(arrays, "link", 0, 1e20, (PRIORS + n_classes,))
+    require(0 < link[SLOPE] <= GREATEST_SLOPE and floors[0] <= link[FLOOR] <= floors[1], "link")
+    require(link[PRIORS:].min() >= 1e-20, "link")
     return link
 
 

@@ -1,4 +1,4 @@
-"""Cross-validate our forest and pruned tree beside three classic baselines, on the same folds."""
+"""Cross-validate our forests and pruned tree beside three classic baselines, on the same folds."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -37,6 +37,8 @@ def compare(data: Dataset, options: CompareOptions, run: Run | None = None) -> C
     ours: list[Algorithm] = ["random_forest", "cart"]
     learners: dict[str, Learner] = {name: partial(_fit_ours, name, options.seed, run) for name in ours}
     learners |= baselines(target.task, options.seed)
+    if len(target.classes or ()) != 1:
+        learners["boosted_forest"] = partial(_fit_ours, "boosted_forest", options.seed, run)
     splits = deal_folds(data, np.arange(len(data.targets)), options.folds, options.seed)
     scores: dict[str, list[Metrics]] = {name: [] for name in learners}
     for split in splits:

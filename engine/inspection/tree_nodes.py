@@ -12,6 +12,7 @@ from engine.errors import OptionError
 from engine.inspection.tree_text import as_literal, on_one_line
 from engine.kernels.tree import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, Trees
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
+from engine.models.boosted_forest import BoostedForest
 from engine.models.forest import Forest
 from engine.models.model import Model
 from engine.options import Label
@@ -27,6 +28,8 @@ def view_tree(
     """Tree number `index`, from 0, cut off at `depth`."""
     if not isinstance(model, Forest):
         raise OptionError(f"A {model.summary.algorithm} model has no trees.")
+    if isinstance(model, BoostedForest):
+        raise OptionError("A boosted_forest's trees are steps that add up, and none can be read alone.")
     if not 0 <= index < model.trees.n_trees:
         raise IndexError(f"The model's trees are numbered from 0 to {model.trees.n_trees - 1}.")
     whole = Subtrees(model.trees.tree(index), len(model.classes or ()), model.schema.n_categories)

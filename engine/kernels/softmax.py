@@ -1,41 +1,59 @@
-"""The sums that Newton's method needs to fit a softmax with one slope, and a bias for each class."""
+"""The sums that Newton's method needs to fit a softmax of a few logits, with a bias for each class."""
 
 import math
+from typing import NamedTuple
 
 from engine.arrays import Floats
-from engine.kernels.jit import kernel
+from engine.kernels.jit import inline, kernel
 
-GRADIENT, CURVATURE, WITH_SLOPE = range(3)
+
+class Derivatives(NamedTuple):
+    """Of the log loss. They start as zeros."""
+
+    gradient: Floats  # by the slopes, and then by the biases
+    by_slopes: Floats  # second derivatives: slopes x all parameters
+    by_biases: Floats  # those of each bias with itself
 
 
 @kernel
 def add_derivatives(
-    logits: Floats, targets: Floats, weights: Floats, parameters: Floats, shares: Floats, sums: Floats
+    logits: Floats, targets: Floats, weights: Floats, parameters: Floats, sums: Derivatives, room: Floats
 ) -> float:
-    """Gives the weighted log loss. `parameters`, and each row of `sums`, end with the slope."""
-    n_classes, loss = logits.shape[1], 0.0
-    for row in range(len(logits)):
-        own, weight, target, top, whole, mean = (
-            logits[row],
-            weights[row],
-            int(targets[row]),
-            -math.inf,
-            0.0,
-            0.0,
-        )
+    """Gives the weighted log loss. `logits` are rows x slopes x classes, and `room` is like `parameters`."""
+    (n_rows, n_slopes, n_classes), loss = logits.shape, 0.0
+    means, shares = room[:n_slopes], room[n_slopes:]
+    for row in range(n_rows):
+        own, weight, target = logits[row], weights[row], int(targets[row])
+        loss += weight * _set_shares(own, target, parameters, shares)
+        for slope in range(n_slopes):
+            means[slope] = 0.0
+            for label in range(n_classes):
+                means[slope] += shares[label] * own[slope, label]
+            sums.gradient[slope] += weight * (means[slope] - own[slope, target])
         for label in range(n_classes):
-            shares[label] = parameters[n_classes] * own[label] + parameters[label]
-            top = max(top, shares[label])
-        loss += weight * (top - shares[target])
-        for label in range(n_classes):
-            shares[label] = math.exp(shares[label] - top)
-            whole, mean = whole + shares[label], mean + shares[label] * own[label]
-        loss, mean = loss + weight * math.log(whole), mean / whole
-        for label in range(n_classes):
-            share, gap = shares[label] / whole, own[label] - mean
-            sums[GRADIENT, label] += weight * (share - (label == target))
-            sums[CURVATURE, label] += weight * share * (1 - share)
-            sums[WITH_SLOPE, label] += weight * share * gap
-            sums[CURVATURE, n_classes] += weight * share * gap * gap
-        sums[GRADIENT, n_classes] += weight * (mean - own[target])
+            sums.gradient[n_slopes + label] += weight * (shares[label] - (label == target))
+            sums.by_biases[label] += weight * shares[label] * (1 - shares[label])
+            for slope in range(n_slopes):
+                pull = weight * shares[label] * (own[slope, label] - means[slope])
+                sums.by_slopes[slope, n_slopes + label] += pull
+                for other in range(n_slopes):
+                    sums.by_slopes[slope, other] += pull * (own[other, label] - means[other])
     return loss
+
+
+@inline
+def _set_shares(logits: Floats, target: int, parameters: Floats, shares: Floats) -> float:
+    """Gives the row's log loss."""
+    top, whole = -math.inf, 0.0
+    for label in range(len(shares)):
+        shares[label] = parameters[len(logits) + label]
+        for slope in range(len(logits)):
+            shares[label] += parameters[slope] * logits[slope, label]
+        top = max(top, shares[label])
+    below_top = top - shares[target]
+    for label in range(len(shares)):
+        shares[label] = math.exp(shares[label] - top)
+        whole += shares[label]
+    for label in range(len(shares)):
+        shares[label] /= whole
+    return float(below_top + math.log(whole))

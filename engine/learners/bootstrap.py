@@ -20,15 +20,19 @@ def choose_bootstrap(data: Dataset, rows: Int32s, n_draws: int, seed: int) -> Ca
         if not groups.any():
             raise OptionError(f"All rows have one {data.groups.column!r:.80}, so no group can be held out.")
         return partial(draw_groups, groups, n_draws / len(rows), seed)
-    if not n_draws or data.weights is None or not _are_frequencies(weights := row_weights(data)[rows]):
+    if not n_draws or (frequencies := frequencies_of(data, rows)) is None:
         return None
-    return partial(_draw_cases, weights, n_draws / len(rows), seed)
+    return partial(_draw_cases, frequencies, n_draws / len(rows), seed)
 
 
-def _are_frequencies(weights: Floats) -> bool:
+def frequencies_of(data: Dataset, rows: Int32s) -> Floats | None:
+    """The rows' weights, if they count cases that can be drawn one by one."""
+    if data.weights is None or data.groups is not None:
+        return None
+    weights = row_weights(data)[rows]
     # A heavy row is in every sample, which would leave a survey with no row to be scored on.
     leave_rows_out = len(weights) <= _MOST_ROWS_NEVER_LEFT_OUT or weights.mean() <= _GREATEST_MEAN_FREQUENCY
-    return leave_rows_out and weights.max() > 1 and bool((weights % 1 == 0).all())
+    return weights if leave_rows_out and weights.max() > 1 and (weights % 1 == 0).all() else None
 
 
 def draw_groups(groups: Indexes, share: float, seed: int, index: int) -> Floats:

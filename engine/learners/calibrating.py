@@ -12,7 +12,7 @@ from engine.kernels.predict.smoothing import Smoothing
 from engine.models.calibration import fit_link
 from engine.run import Run
 from engine.trees.growing import Grown
-from engine.trees.sample import pick_rows
+from engine.trees.sample import Sample, pick_rows
 from engine.trees.scoring import score_out_of_bag
 from engine.trees.smoothing import MOST_CLASSES_SMOOTHED, fit_smoothing, no_smoothing, smooth
 
@@ -20,25 +20,26 @@ _LEAST_ROWS, _LEAST_COVERAGE = 40, 0.9
 _MOST_ROWS, _MOST_SHARES = 8_192, 100_000  # more would cost time, and tell little more about so few numbers
 
 
-def can_calibrate(table: Ranked, left_out: Bytes) -> bool:
-    """Only on enough rows, and only if they stand for nearly all of the table's weight."""
+def covered_part(table: Ranked, left_out: Bytes) -> Ranked:
+    """With only those `rows` that some tree left out."""
     covered = np.unpackbits(np.bitwise_or.reduce(left_out), count=len(table.targets), bitorder="little")
-    weights = table.weights[table.rows]
-    is_enough = np.count_nonzero(covered) >= _LEAST_ROWS and table.n_classes != 1
-    return bool(is_enough and (weights * covered[table.rows]).sum() >= _LEAST_COVERAGE * weights.sum())
+    return table._replace(rows=table.rows[covered[table.rows] > 0])
+
+
+def can_calibrate(table: Ranked, left_out: Bytes, expected_share: float = 1.0) -> bool:
+    """Only on enough rows, and only if they have nearly the share of the table's weight that is expected."""
+    rows, whole = covered_part(table, left_out).rows, table.weights[table.rows].sum()
+    is_enough = len(rows) >= _LEAST_ROWS and table.n_classes != 1
+    return bool(is_enough and table.weights[rows].sum() >= _LEAST_COVERAGE * expected_share * whole)
 
 
 def calibrate(
     matrix: NDArray[Any], table: Ranked, grown: Grown, predictor: Predictor, seed: int, run: Run
 ) -> tuple[Predictor, Smoothing | None]:
-    chosen, weights = _choose_rows(table, seed)
+    chosen, weights = choose_rows(table, seed)
     sample, smoothing = pick_rows(matrix, table.targets, grown.left_out, chosen), None
     if table.n_classes <= MOST_CLASSES_SMOOTHED:
-        outputs = _outputs(sample.targets, table.n_classes)
-        means = np.average(outputs - outputs[0], axis=0, weights=weights) + outputs[0]
-        start = no_smoothing(means, float(table.weights[table.rows].mean()), grown.gains)
-        smoothing = fit_smoothing(grown.trees, predictor, start, sample, outputs, weights)
-        predictor = smooth(grown.trees, predictor, smoothing)
+        predictor, smoothing = smooth_on(sample, weights, table, grown, predictor)
     if not table.n_classes:
         targets = table.targets[table.rows]
         return predictor._replace(link=np.array([targets.min(), targets.max()])), smoothing
@@ -50,6 +51,16 @@ def calibrate(
     return predictor._replace(link=link), smoothing
 
 
+def smooth_on(
+    sample: Sample, weights: Floats, table: Ranked, grown: Grown, predictor: Predictor
+) -> tuple[Predictor, Smoothing]:
+    outputs = _outputs(sample.targets, table.n_classes)
+    means = np.average(outputs - outputs[0], axis=0, weights=weights) + outputs[0]
+    start = no_smoothing(means, float(table.weights[table.rows].mean()), grown.gains)
+    smoothing = fit_smoothing(grown.trees, predictor, start, sample, outputs, weights)
+    return smooth(grown.trees, predictor, smoothing), smoothing
+
+
 def _outputs(targets: Floats, n_classes: int) -> Floats:
     """What `Smoothing.means` are the means of."""
     if n_classes <= 2:
@@ -57,7 +68,7 @@ def _outputs(targets: Floats, n_classes: int) -> Floats:
     return np.eye(n_classes)[targets.astype(np.intp)]
 
 
-def _choose_rows(table: Ranked, seed: int) -> tuple[Int32s, Floats]:
+def choose_rows(table: Ranked, seed: int) -> tuple[Int32s, Floats]:
     """Some rows, with all of a rare class among them, and weights that let them stand for the rest."""
     rows, n_classes = table.rows, max(table.n_classes, 1)
     labels = table.targets[rows].astype(np.intp) if table.n_classes else np.zeros(len(rows), np.intp)

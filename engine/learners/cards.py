@@ -30,7 +30,7 @@ def summarise(
         options=options.model_dump() | {"task": schema.target.task, "time": data.times and data.times.column},
         oob=oob,
         importance=dict(sorted(zip(schema.names, shares, strict=True), key=lambda pair: -pair[1])),
-        warnings=data.warnings + _judge(oob),
+        warnings=data.warnings + judge(oob),
         **more,
     )
 
@@ -43,7 +43,7 @@ def _describe(column: Column) -> ColumnSummary:
     return ColumnSummary(name=column.name, type=column.type, min=low, max=high)
 
 
-def _judge(oob: OutOfBag | None) -> list[str]:
+def judge(oob: OutOfBag | None) -> list[str]:
     """Smoothing has seen the out-of-bag rows, so a lead that chance could give does not count."""
     if oob is None or oob.baseline is None:
         return ["Every sample drew every row, so the model has no out-of-bag score."] if oob else []

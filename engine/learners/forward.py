@@ -8,7 +8,6 @@ import numpy as np
 from engine.arrays import Floats, for_kernels
 from engine.data import Dataset
 from engine.data.row_keys import RowKey
-from engine.kernels.predict.votes import VARIANCE
 from engine.learners.folds import LATEST_SHARE, split_in_time, with_usable_times
 from engine.models.forest import Forest
 from engine.models.metrics import score, squared_errors
@@ -38,7 +37,7 @@ def rehearse(
     metrics = score(data.schema.target, latest.targets, outcomes, shares, positive)
     residuals = None
     if isinstance(model, Forest) and model.stats.residuals is not None:
-        residuals = _residuals(latest.targets - outcomes, totals[:, VARIANCE], data.targets)
+        residuals = _residuals(latest.targets - outcomes, model.variances(outcomes, totals), data.targets)
     if residuals is not None and times.column in data.schema.names:
         feature = data.schema.spans[data.schema.names.index(times.column)].start
         usual = latest.matrix[:, feature].mean() - np.nanmax(earlier.matrix[:, feature])

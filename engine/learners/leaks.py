@@ -16,7 +16,7 @@ from engine.data.wording import quote
 from engine.models.model import Model
 
 _LEAST_ROWS, _MOST_SUSPECTS = 40, 3
-_LEAST_REPEATED, _CLEARLY_MORE = 0.25, 10  # of the distinct rows; and than among shuffled columns
+_LEAST_REPEATED, _CLEARLY_MORE = 0.25, 25  # of the distinct rows; and than among shuffled columns
 _GIVEN_AWAY = {"classification": 0.02, "regression": 0.005}  # the share of the target's variance that is left
 _ID_WORDS = re.compile(
     r"(?:^|_)(?:id|uid|uuid|key|subj|subject|patient|pid|participant|person|individual|respondent|customer|client"

@@ -6,11 +6,12 @@ import numpy as np
 
 from engine.arrays import Flags, Floats, Indexes
 from engine.data import Dataset
-from engine.errors import DataError, OptionError
+from engine.errors import DataError
 from engine.kernels.loess import evaluate_curve
 from engine.learners.bootstrap import draw_groups
 from engine.learners.cards import summarise
 from engine.learners.planning import count_draws
+from engine.learners.pruner import refuse_pruning_set
 from engine.learners.weights import row_weights
 from engine.limits import check_limit
 from engine.models.bagged_loess import BaggedLoess, Samples, curve_of
@@ -29,8 +30,7 @@ _GREATEST_X = 1e150
 
 
 def fit_loess(data: Dataset, options: LoessOptions, validation: Dataset | None, run: Run) -> BaggedLoess:
-    if validation is not None:
-        raise OptionError("'validation_rows' is for pruning, which does not apply to bagged_loess.")
+    refuse_pruning_set(validation, options)
     n_curves = options.n_curves if options.bootstrap else 1
     check_limit(run.limits, "max_trees", n_curves, "curves")
     data, weights = _usable_rows(data)

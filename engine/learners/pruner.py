@@ -13,6 +13,7 @@ from engine.learners.weights import class_weights, row_weights
 from engine.limits import Limits
 from engine.models.forest import Forest
 from engine.options import ForestOptions, TreeOptions
+from engine.options.training import LearnerOptions
 from engine.parallel import map_in_order
 from engine.results import Metrics, PruningReport, PruningStep
 from engine.run import Run
@@ -152,3 +153,8 @@ class Pruner:
             PruningStep(alpha=alpha, leaves=n_leaves, training_error=training_error, error=error)
             for alpha, n_leaves, training_error, error in steps
         ]
+
+
+def refuse_pruning_set(validation: Dataset | None, options: LearnerOptions) -> None:
+    if validation is not None:
+        raise OptionError(f"'validation_rows' is for pruning, which does not apply to {options.algorithm}.")

@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError
 from engine.data import Dataset, Encoder, ReadOptions, Table, prepare
 from engine.data.row_keys import RowKey
 from engine.errors import DataError, OptionError
+from engine.learners.boosted_forest import fit_boosted_forest
 from engine.learners.folds import with_usable_times
 from engine.learners.forest import fit_cart, fit_forest
 from engine.learners.forward import Rehearsal, add_forward, rehearse
@@ -20,11 +21,13 @@ from engine.limits import Limits
 from engine.models.classes import choose_positive
 from engine.models.model import Model
 from engine.options import CartOptions, ForestOptions, LearnerOptions, LoessOptions, TrainOptions
+from engine.options.training import BoostingOptions
 from engine.parallel import limit_threads
 from engine.run import Run
 
 LEARNERS: dict[type[LearnerOptions], Callable[[Dataset, Any, Dataset | None, Run], Model]] = {
     ForestOptions: fit_forest,
+    BoostingOptions: fit_boosted_forest,
     CartOptions: fit_cart,
     LoessOptions: fit_loess,
 }

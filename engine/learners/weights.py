@@ -6,7 +6,7 @@ from engine.arrays import Floats
 from engine.data import Dataset
 from engine.errors import OptionError
 from engine.models.classes import find_class
-from engine.options import TreeOptions
+from engine.options.training import ClassOptions
 
 # Gains multiply three weights and two targets, which must stay within float64.
 _GREATEST_MEAN, _LEAST_RATIO = 1e15, 1e-30
@@ -32,7 +32,7 @@ def _within_range(weights: Floats) -> Floats:
     return np.where(weights > 0, np.maximum(weights, weights.max() * _LEAST_RATIO), 0.0)
 
 
-def class_weights(data: Dataset, options: TreeOptions) -> Floats | None:
+def class_weights(data: Dataset, options: ClassOptions) -> Floats | None:
     """One for each class, or None if they all count once."""
     classes = data.schema.target.classes or []
     if options.class_weight is None:

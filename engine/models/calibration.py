@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from engine.arrays import Floats, Int64s
+from engine.arrays import Flags, Floats, Int64s
 from engine.kernels import softmax
 from engine.kernels.predict.votes import FLOOR, SLOPE, settle_votes
 from engine.kernels.simd import WIDTH
 from engine.trees.explaining import gauss_legendre
+from engine.trees.predictor import gives_logits
 
-LEAST_SLOPE, GREATEST_SLOPE, GREATEST_BIAS = 0.05, 20.0, 30.0
+_LEAST_SLOPE, GREATEST_SLOPE, _GREATEST_BIAS = 0.05, 20.0, 30.0
 _PRIOR_PRECISION = 2.0  # about a slope of 1 and no bias, which is worth a few rows
 _MOST_ROUNDS, _SETTLED = (
     20,
@@ -27,8 +28,8 @@ def fit_link(shares: Floats, targets: Floats, weights: Floats) -> Floats:
         share = np.average(targets, weights=weights)
         floor = min(max(_rounded(min(share, 1 - share) / 4), LEAST_FLOOR), _FLOOR)
     link = np.array([1.0, floor])
-    *biases, slope = _fit_softmax(logits_of(link, shares), targets, weights).tolist()
-    return np.array([_rounded(slope), floor, *(_rounded(math.exp(bias)) for bias in biases)])
+    [slope], biases = fit_softmax(logits_of(link, shares)[:, None], targets, weights)
+    return np.array([slope, floor, *(_rounded(math.exp(bias)) for bias in biases)])
 
 
 def _rounded(value: float) -> float:
@@ -38,41 +39,44 @@ def _rounded(value: float) -> float:
 
 def logits_of(link: Floats, shares: Floats) -> Floats:
     """The logarithms of the probabilities, but for each class's bias and each row's sum."""
-    logits: Floats = link[SLOPE] * np.log(np.maximum(shares, 0) + link[FLOOR])
-    return logits
+    if not gives_logits(link):
+        return np.asarray(link[SLOPE] * np.log(np.maximum(shares, 0) + link[FLOOR]))
+    return np.asarray(link[SLOPE] * shares * ([0, 1] if shares.shape[-1] == 2 else 1))
 
 
-def _fit_softmax(logits: Floats, targets: Floats, weights: Floats) -> Floats:
-    n_classes = logits.shape[1]
-    start = np.append(np.zeros(n_classes), 1.0)
-    lows, highs = (
-        np.append(np.full(n_classes, side * GREATEST_BIAS), slope)
-        for side, slope in ((-1, LEAST_SLOPE), (1, GREATEST_SLOPE))
-    )
-    best, least, step = start, math.inf, np.zeros(n_classes + 1)
+def fit_softmax(logits: Floats, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The most likely slopes and biases, for logits of rows x slopes x classes. The first slope leads."""
+    _, n_slopes, n_classes = logits.shape
+    start = np.eye(1, n_slopes + n_classes)[0]
+    highs = np.repeat([GREATEST_SLOPE, _GREATEST_BIAS], [n_slopes, n_classes])
+    lows = np.repeat([_LEAST_SLOPE, 0, -_GREATEST_BIAS], [1, n_slopes - 1, n_classes])
+    best, least, step = start, math.inf, np.zeros_like(start)
     for _ in range(_MOST_ROUNDS):
-        tried, sums = (best + step).clip(lows, highs), np.zeros((3, n_classes + 1))
-        loss = softmax.add_derivatives(logits, targets, weights, tried, np.empty(n_classes), sums)
+        tried = (best + step).clip(lows, highs)
+        sums = softmax.Derivatives(
+            np.zeros_like(start), np.zeros((n_slopes, len(start))), np.zeros(n_classes)
+        )
+        loss = softmax.add_derivatives(logits, targets, weights, tried, sums, np.empty_like(start))
         loss += _PRIOR_PRECISION / 2 * np.square(tried - start).sum()
         if abs(loss - least) < _SETTLED:
             break
         if loss > least:
             step /= 2
         else:
-            best, least, step = tried, loss, _newton_step(sums, tried - start)
-    return best
+            best, least, step = tried, loss, _newton_step(sums, tried - start, (tried <= lows)[:n_slopes])
+    rounded = np.array(list(map(_rounded, best)))
+    return rounded[:n_slopes], rounded[n_slopes:]
 
 
-def _newton_step(sums: Floats, from_prior: Floats) -> Floats:
+def _newton_step(sums: softmax.Derivatives, from_prior: Floats, are_at_least: Flags) -> Floats:
     """Twice a bias's own curvature stands in for its ties to the others, so many classes stay quick."""
-    gradient, with_slope = (
-        sums[softmax.GRADIENT] + _PRIOR_PRECISION * from_prior,
-        sums[softmax.WITH_SLOPE, :-1],
-    )
-    curvatures = 2 * sums[softmax.CURVATURE, :-1] + _PRIOR_PRECISION
-    slope_curvature = sums[softmax.CURVATURE, -1] + _PRIOR_PRECISION - (with_slope**2 / curvatures).sum()
-    slope_step = ((with_slope * gradient[:-1] / curvatures).sum() - gradient[-1]) / slope_curvature
-    return np.append(-(gradient[:-1] + with_slope * slope_step) / curvatures, slope_step)
+    n_slopes, gradient = len(sums.by_slopes), sums.gradient + _PRIOR_PRECISION * from_prior
+    curvatures, ties = 2 * sums.by_biases + _PRIOR_PRECISION, sums.by_slopes[:, n_slopes:]
+    pulls = (ties / curvatures) @ gradient[n_slopes:] - gradient[:n_slopes]
+    # A slope that is pressed against its bound stays there, and must not mislead the others.
+    stiffness = np.diag(np.where(are_at_least & (pulls < 0), 1e30, _PRIOR_PRECISION))
+    slopes = np.linalg.solve(sums.by_slopes[:, :n_slopes] + stiffness - (ties / curvatures) @ ties.T, pulls)
+    return np.append(slopes, -(gradient[n_slopes:] + slopes @ ties) / curvatures)
 
 
 def apply_link(link: Floats, shares: Floats) -> Floats:

@@ -106,7 +106,7 @@ class Forest(Model):
             answer = voting.decide(outcomes, totals, self.classes, options)
         if options.quantiles:
             answer.quantiles = quantiles(
-                self._residuals(), matrix, outcomes, totals[:, VARIANCE], options.quantiles
+                self._residuals(), matrix, outcomes, self.variances(outcomes, totals), options.quantiles
             )
         if options.explain:
             if options.explain_class is not None:
@@ -141,6 +141,10 @@ class Forest(Model):
     @cached_property
     def _mean_votes(self) -> Floats:
         return mean_votes(self.trees, self.predictor, len(self.classes or [0]))
+
+    def variances(self, outcomes: Floats, totals: Floats) -> Floats:
+        """What a regression's quantiles go by, from what `average` gave."""
+        return totals[:, VARIANCE]
 
     def _voter_weights(self, options: PredictOptions) -> Floats:
         if options.voting not in ("weighted", "bayesian"):

@@ -4,7 +4,9 @@ from engine.options.common import Algorithm, Label, Options, Pruning, Task, Voti
 from engine.options.prediction import Ballots, PredictOptions, VotingOptions
 from engine.options.training import (
     BaggingOptions,
+    BoostingOptions,
     CartOptions,
+    ClassOptions,
     ColumnOptions,
     CompareOptions,
     ForestOptions,
@@ -18,7 +20,9 @@ __all__ = [
     "Algorithm",
     "BaggingOptions",
     "Ballots",
+    "BoostingOptions",
     "CartOptions",
+    "ClassOptions",
     "ColumnOptions",
     "CompareOptions",
     "ForestOptions",

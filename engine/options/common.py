@@ -16,7 +16,7 @@ from pydantic import (
 
 Label = StrictBool | StrictInt | StrictFloat | StrictStr
 Task = Literal["classification", "regression"]
-Algorithm = Literal["random_forest", "cart", "bagged_loess"]
+Algorithm = Literal["random_forest", "boosted_forest", "cart", "bagged_loess"]
 Pruning = Literal["none", "rep", "pep", "ccp"]
 Voting = Literal["average", "majority", "unanimous", "threshold", "weighted", "bayesian", "rating"]
 Amount = Annotated[float, Field(ge=0, le=1e100)]

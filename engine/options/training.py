@@ -73,7 +73,32 @@ class BaggingOptions(LearnerOptions):
         return self
 
 
-class TreeOptions(LearnerOptions):
+class ClassOptions(LearnerOptions):
+    class_weight: Literal["balanced"] | Annotated[dict[ClassName, Amount], FAIL_FAST] | None = Field(
+        default=None, description="`balanced`, or a weight for each class that should not count once."
+    )
+    positive: Label | None = Field(
+        default=None,
+        description="Of two classes, the one that AUC and `cutoff` speak of. By default the rarer.",
+    )
+
+    @model_validator(mode="after")
+    def _imply_classes(self) -> Self:
+        for name in "class_weight", "positive":
+            if getattr(self, name) is not None:
+                self._imply_task("classification", repr(name))
+        return self
+
+
+class CalibrationOptions(LearnerOptions):
+    calibrate: bool | None = Field(
+        default=None,
+        description="Smooth and calibrate the answer on out-of-bag rows. By default true where there are "
+        "enough of them; false gives the plain average vote.",
+    )
+
+
+class TreeOptions(ClassOptions):
     max_features: CountOrShare | Literal["sqrt", "log2", "all"] | None = Field(
         default=None,
         description="Columns drawn at each node: a count, a fraction or a rule. By default `sqrt` for "
@@ -93,13 +118,6 @@ class TreeOptions(LearnerOptions):
     criterion: Literal["gini", "entropy", "squared_error"] | None = Field(
         default=None, description="By default `gini` for classes and `squared_error` for numbers."
     )
-    class_weight: Literal["balanced"] | Annotated[dict[ClassName, Amount], FAIL_FAST] | None = Field(
-        default=None, description="`balanced`, or a weight for each class that should not count once."
-    )
-    positive: Label | None = Field(
-        default=None,
-        description="Of two classes, the one that AUC and `cutoff` speak of. By default the rarer.",
-    )
     pruning: Pruning | None = Field(default=None, description="By default `none`, and `ccp` for `cart`.")
     validation_fraction: float | None = Field(
         default=None, gt=0, lt=1, description="A share of the rows to hold out as the pruning set."
@@ -113,22 +131,23 @@ class TreeOptions(LearnerOptions):
         if self.criterion is not None:
             task: Task = "regression" if self.criterion == "squared_error" else "classification"
             self._imply_task(task, f"The criterion {self.criterion!r}")
-        for name in "class_weight", "positive":
-            if getattr(self, name) is not None:
-                self._imply_task("classification", repr(name))
         return self
 
 
-class ForestOptions(TreeOptions, BaggingOptions):
+class ForestOptions(TreeOptions, BaggingOptions, CalibrationOptions):
     algorithm: Algorithm = "random_forest"
     n_trees: Count = Field(default=100, description="Trees in the forest.")
-    calibrate: bool | None = Field(
-        default=None,
-        description="Smooth and calibrate the answer on out-of-bag rows. By default true where there are "
-        "enough of them; false gives the plain average vote.",
-    )
     tune: bool = Field(
         default=False, description="Choose `max_features` and `min_samples_leaf` by out-of-bag error."
+    )
+
+
+class BoostingOptions(ClassOptions, CalibrationOptions):
+    algorithm: Algorithm = "boosted_forest"
+    monotonic: Annotated[dict[str, Literal[-1, 0, 1]], FAIL_FAST] | None = Field(
+        default=None,
+        description='Such as {"area": 1, "age": -1}: the answer, or the positive class\'s probability, '
+        "never moves the other way as the column rises.",
     )
 
 
@@ -147,7 +166,7 @@ class LoessOptions(BaggingOptions):
             self._imply_task("regression", self.algorithm)
 
 
-class TrainOptions(ForestOptions, CartOptions, LoessOptions):
+class TrainOptions(ForestOptions, BoostingOptions, CartOptions, LoessOptions):
     """Every learner's options side by side, as a query or a form sends them."""
 
     @model_validator(mode="after")

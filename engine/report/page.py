@@ -27,5 +27,5 @@ def render_report(model_id: str, model: Model, sample: Sample | None) -> str:
         pruning=curves.error_by_size(summary),
         loess=curves.loess_curves(model, sample) if isinstance(model, BaggedLoess) else None,
         drivers=columns.drivers(model, sample) if has_trees else None,
-        tree=view_tree(model, 0, _TREE_DEPTH) if has_trees else None,
+        tree=view_tree(model, 0, _TREE_DEPTH) if type(model) is Forest else None,
     )

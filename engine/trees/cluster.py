@@ -1,8 +1,9 @@
 """Grow trees on a Dask cluster."""
 
-from collections.abc import Generator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from distributed import Client, Future, KilledWorker
 from distributed.client import FutureCancelledError
@@ -10,7 +11,6 @@ from distributed.client import FutureCancelledError
 from engine.cancellation import Cancellation
 from engine.errors import ClusterError
 from engine.run import Run
-from engine.trees.grower import Batch, Grower
 
 _SECONDS_TO_CONNECT = 30
 _SECONDS_BETWEEN_CHECKS = 0.05
@@ -20,27 +20,32 @@ _SECONDS_BETWEEN_CHECKS = 0.05
 class _Parcel:
     """Keeps Dask from taking the named tuples apart."""
 
-    batch: Batch
+    content: Any
 
 
-def _grow(source: Grower, indexes: range) -> _Parcel:
-    return _Parcel(source.grow(indexes, Cancellation()))
+def _grow(source: Any, task: _Parcel) -> _Parcel:
+    return _Parcel(source.grow(task.content, Cancellation()))
 
 
-def grow_on_cluster(source: Grower, batches: list[range], run: Run) -> Generator[Batch]:
-    """The batches in order. Dask gives a lost worker's batches to the others; leaving cancels the rest."""
+@contextmanager
+def cluster_workers(source: Any, run: Run) -> Iterator[Callable[[Sequence[Any]], Generator[Any]]]:
+    """Dask gives a lost worker's tasks to the others. Leaving the block cancels the rest."""
     try:
         with Client(run.scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False) as client:  # type: ignore[no-untyped-call]
             shared = client.scatter(source, broadcast=True, hash=False, timeout=_SECONDS_TO_CONNECT)
-            futures = [client.submit(_grow, shared, indexes, pure=False) for indexes in batches][::-1]
-            while futures:
-                yield _wait_for(futures.pop(), run)
+
+            def grow(tasks: Sequence[Any]) -> Generator[Any]:
+                futures = [client.submit(_grow, shared, _Parcel(task), pure=False) for task in tasks][::-1]
+                while futures:
+                    yield _wait_for(futures.pop(), run)
+
+            yield grow
     except (OSError, FutureCancelledError, KilledWorker) as error:
         raise ClusterError(f"The Dask cluster could not grow the trees: {error}") from error
 
 
-def _wait_for(future: Future[_Parcel], run: Run) -> Batch:
+def _wait_for(future: Future[_Parcel], run: Run) -> Any:
     while True:
         run.cancel.check()
         with suppress(TimeoutError):
-            return future.result(timeout=_SECONDS_BETWEEN_CHECKS).batch
+            return future.result(timeout=_SECONDS_BETWEEN_CHECKS).content

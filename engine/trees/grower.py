@@ -30,44 +30,57 @@ class Grower:
     # For a tree's index, how often each of `table.rows` counts; in place of the plain bootstrap.
     draw: Callable[[int], Floats] | None = None
     idle_workspaces: list[Workspace] = field(default_factory=list)
-    set_words_per_row: int = 1
+    set_words_per_leaf: int = 1
 
     def grow(self, indexes: range, cancel: Cancellation) -> Batch:
+        draws = np.array([self.draw(index) if self.draw else () for index in indexes], np.float64)
+
+        def fill(work: Workspace, buffer: kernels.TreeBuffer) -> int:
+            return kernels.grow_trees(indexes.start, draws, self.table, self.plan, work, buffer, cancel.flag)
+
+        buffer = self.fill_buffer(fill, len(indexes), self.plan.max_depth, cancel)
+        kernels.set_thresholds(buffer.gaps[: buffer.used[kernels.N_GAPS]], self.matrix, buffer.trees.nodes)
+        return batch_of(buffer)
+
+    def fill_buffer(
+        self,
+        fill: Callable[[Workspace, kernels.TreeBuffer], int],
+        n_trees: int,
+        depth: int,
+        cancel: Cancellation,
+    ) -> kernels.TreeBuffer:
+        """Call `fill` until its buffer has had room for the trees' sets."""
         try:
             work = self.idle_workspaces.pop()
         except IndexError:
             work = new_workspace(self.table)
-        draws = np.array([self.draw(index) if self.draw else () for index in indexes], np.float64)
-        while True:
-            buffer = self._new_buffer(len(indexes))
-            outcome = kernels.grow_trees(
-                indexes.start, draws, self.table, self.plan, work, buffer, cancel.flag
-            )
+        while (outcome := fill(work, buffer := self._new_buffer(n_trees, depth))) == kernels.SETS_FULL:
+            self.set_words_per_leaf *= 4
+        if outcome == kernels.CANCELLED:
             cancel.check()
-            if outcome == kernels.GROWN:
-                break
-            self.set_words_per_row *= 4
         self.idle_workspaces.append(work)
-        trees, (n_leaves, n_words, n_entries, n_gaps) = buffer.trees, buffer.used.tolist()
-        kernels.set_thresholds(buffer.gaps[:n_gaps], self.matrix, trees.nodes)
-        parts = trees.leaf_weights[:n_leaves], trees.sets[:n_words], trees.distributions[:n_entries]
-        n_nodes = trees.roots[-1]
-        return Batch(
-            Trees(trees.nodes[:n_nodes], trees.roots, *parts), buffer.left_out, buffer.gains[:n_nodes]
-        )
+        return buffer
 
-    def _new_buffer(self, n_trees: int) -> kernels.TreeBuffer:
+    def _new_buffer(self, n_trees: int, depth: int) -> kernels.TreeBuffer:
         # Room that is never written to costs no memory.
-        n_rows, n_categories = n_trees * len(self.table.rows), int(self.table.features["n_categories"].max())
-        n_words = n_categories + 4 * n_rows * self.set_words_per_row * (n_categories > 0)
+        n_leaves = n_trees * min(len(self.table.rows), 2 ** min(depth, 31))
+        n_categories = int(self.table.features["n_categories"].max())
+        n_words = n_categories + 4 * n_leaves * self.set_words_per_leaf * (n_categories > 0)
         trees = Trees(
-            nodes=np.empty(2 * n_rows, NODE),
+            nodes=np.empty(2 * n_leaves, NODE),
             roots=np.zeros(n_trees + 1, np.int64),
-            leaf_weights=np.empty(n_rows + 1),
+            leaf_weights=np.empty(n_leaves + 1),
             sets=np.empty(n_words, np.int32),
-            distributions=np.empty(3 * n_rows if self.table.n_classes else 0),
+            distributions=np.empty(3 * n_trees * len(self.table.rows) if self.table.n_classes else 0),
         )
         left_out = np.zeros((n_trees, -(-len(self.table.targets) // 8)), np.uint8)
         return kernels.TreeBuffer(
-            trees, np.zeros(4, np.int64), left_out, np.empty(2 * n_rows), np.empty(n_rows, kernels.GAP)
+            trees, np.zeros(4, np.int64), left_out, np.empty(2 * n_leaves), np.empty(n_leaves, kernels.GAP)
         )
+
+
+def batch_of(buffer: kernels.TreeBuffer) -> Batch:
+    trees, (n_leaves, n_words, n_entries, _) = buffer.trees, buffer.used.tolist()
+    parts = trees.leaf_weights[:n_leaves], trees.sets[:n_words], trees.distributions[:n_entries]
+    n_nodes = trees.roots[-1]
+    return Batch(Trees(trees.nodes[:n_nodes], trees.roots, *parts), buffer.left_out, buffer.gains[:n_nodes])

@@ -1,7 +1,7 @@
 """Grow a forest in batches, on threads or a cluster, and lay them end to end."""
 
-from collections.abc import Callable, Generator, Iterable
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,17 +30,23 @@ class Grown(NamedTuple):
     gains: Floats  # for each feature
 
 
+def workers(source: Any, run: Run) -> AbstractContextManager[Callable[[Sequence[Any]], Generator[Any]]]:
+    """Gives a function that maps `source.grow` over tasks, in order, on threads or on the cluster."""
+    if run.scheduler is None:
+        return nullcontext(
+            lambda tasks: map_in_order(lambda task: source.grow(task, run.cancel), tasks, run.n_threads)
+        )
+    from engine.trees.cluster import cluster_workers  # needs the `cluster` extra
+
+    return cluster_workers(source, run)
+
+
 def grow_batches(source: Grower, n_trees: int, run: Run) -> Generator[Batch]:
     """The trees in order. Batches depend on the table alone, so sums over them are the same everywhere."""
     size = max(1, min(_ROWS_PER_BATCH // len(source.table.rows), 25))
     batches = [range(first, min(first + size, n_trees)) for first in range(0, n_trees, size)]
-    if run.scheduler is None:
-        grown = map_in_order(lambda indexes: source.grow(indexes, run.cancel), batches, run.n_threads)
-    else:
-        from engine.trees.cluster import grow_on_cluster  # needs the `cluster` extra
-
-        grown = grow_on_cluster(source, batches, run)
-    with closing(grown):  # or an error's traceback would keep the other threads or machines at work
+    # Closed, or an error's traceback would keep the other threads or machines at work.
+    with workers(source, run) as grow, closing(grow(batches)) as grown:
         for indexes, batch in zip(batches, grown, strict=True):
             run.report(indexes.stop / n_trees)
             yield batch
@@ -97,7 +103,9 @@ def join_batches(
     return Grown(forest, np.concatenate(left_out), gains.sum(axis=0))
 
 
-def check_memory(shape: tuple[int, ...], n_classes: int, run: Run, n_leaves: int) -> None:
+def check_memory(
+    shape: tuple[int, ...], n_classes: int, run: Run, n_leaves: int, more_bytes: int = 0
+) -> None:
     """Refuse a run whose table, ranks, workspaces, trees and file would not fit within the limit."""
     n_rows, n_features = shape
     table_bytes = n_rows * (n_features * 16 + _WORKSPACE_BYTES_PER_ROW * run.n_threads)
@@ -106,5 +114,7 @@ def check_memory(shape: tuple[int, ...], n_classes: int, run: Run, n_leaves: int
     )
     limits = run.limits.model_copy()
     limits.max_training_bytes = min(limits.max_training_bytes, _MOST_NODES * NODE.itemsize)
-    what = "bytes of memory (fewer trees, or a larger 'min_samples_leaf', would need less)"
-    check_limit(limits, "max_training_bytes", table_bytes + n_leaves * leaf_bytes, what)
+    what = "bytes of memory" + " (fewer trees, or a larger 'min_samples_leaf', would need less)" * (
+        not more_bytes
+    )
+    check_limit(limits, "max_training_bytes", table_bytes + n_leaves * leaf_bytes + more_bytes, what)

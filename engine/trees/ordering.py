@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Int32s, Int64s, for_kernels
 from engine.kernels.predict import row_order as kernels
+from engine.kernels.predict import traverse
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.traverse import Inputs
 from engine.kernels.simd import WIDTH
@@ -65,7 +66,7 @@ def order_by_first_tree(predictor: Predictor, matrix: NDArray[Any], threads: int
     def find_leaves(block: slice) -> Int32s:
         cells = for_kernels(matrix[block])
         leaves = np.empty(len(cells) + WIDTH, np.int32)
-        kernels.find_first_leaves(predictor, Inputs(cells, NOT_ROUNDED), leaves)
+        traverse.find_leaves(predictor, 0, Inputs(cells, NOT_ROUNDED), leaves)
         return leaves[: len(cells)]
 
     blocks = map_blocks(find_leaves, len(matrix), matrix.shape[1], threads)

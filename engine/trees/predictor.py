@@ -5,7 +5,7 @@ import numpy as np
 from engine.arrays import Floats, Singles
 from engine.kernels.predict import compact_nodes as kernels
 from engine.kernels.predict.compact_nodes import Predictor
-from engine.kernels.predict.votes import NUMBERS, SHARES
+from engine.kernels.predict.votes import FLOOR, NUMBERS, PRIORS, SHARES
 from engine.kernels.tree import Trees
 from engine.parallel import map_blocks
 
@@ -34,3 +34,8 @@ def round_cells(matrix: Floats, traversals_per_row: float) -> Singles:
     rounded = np.empty(matrix.shape, np.float32)
     kernels.round_cells(matrix.ravel().view(np.int64), rounded.ravel())
     return rounded
+
+
+def gives_logits(link: Floats) -> bool:
+    """Whether the classes' leaves hold logits, as boosted ones do, and not shares."""
+    return len(link) > PRIORS and not link[FLOOR]

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Bytes, Floats, Int32s, for_kernels
+from engine.arrays import Bytes, Floats, for_kernels
 from engine.kernels.predict.row_order import pick_bits
 
 NO_SAMPLE = (
@@ -22,7 +22,7 @@ class Sample(NamedTuple):
 
 
 def take_sample(
-    matrix: NDArray[Any], targets: Floats, rows: Int32s, left_out: Bytes | None, seed: int
+    matrix: NDArray[Any], targets: Floats, rows: NDArray[Any], left_out: Bytes | None, seed: int
 ) -> Sample:
     """A random choice of `rows`, in a random order."""
     size = min(len(rows), MOST_ROWS, max(_LEAST_ROWS, _MOST_CELLS // matrix.shape[1]))

@@ -10,11 +10,11 @@ from engine.arrays import Bytes, Floats, Records, for_kernels
 from engine.kernels.predict import out_of_bag as kernels
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.traverse import Inputs
-from engine.kernels.predict.votes import N_MOMENTS, SCORE, SCORES
+from engine.kernels.predict.votes import N_MOMENTS, NUMBERS, SHARES
 from engine.parallel import map_blocks
 from engine.run import Run
 from engine.trees.ordering import choose_row_order
-from engine.trees.predictor import round_cells
+from engine.trees.predictor import gives_logits, round_cells
 
 _TRAVERSALS_WORTH_THREADS = 100_000
 
@@ -52,6 +52,9 @@ def score_out_of_bag(
         len(left_out),
         np.empty((len(matrix), n_classes if with_shares or n_classes == 2 else 0)),
     )
+    if not n_classes:
+        predictor = predictor._replace(vote=NUMBERS)
+    has_own_votes = n_classes > 0 and not gives_logits(predictor.link)
     threads = run.n_threads if len(matrix) * n_trees > _TRAVERSALS_WORTH_THREADS else 1
     row_order = choose_row_order(predictor, matrix, threads)
     left_out = row_order.pick_bits(left_out, threads)
@@ -63,7 +66,7 @@ def score_out_of_bag(
         inputs = Inputs(exact, round_cells(exact, n_trees / 3))  # a tree leaves out a third of the rows
         chunks = np.zeros((-(-len(exact) // kernels.ROWS_PER_CHUNK), n_trees), kernels.TREE)
         totals, own_rows = np.zeros((len(exact), width)), row_order.pick(rows, block)
-        own_totals = np.zeros_like(totals) if predictor.vote in (SCORE, SCORES) else totals
+        own_totals = totals if predictor.vote == SHARES else np.zeros((len(exact) * has_own_votes, width))
         kernels.score_out_of_bag(
             predictor, inputs, row_order.pick(targets, block), bits, totals, own_totals, own_rows, chunks
         )

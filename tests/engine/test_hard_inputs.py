@@ -156,7 +156,7 @@ def test_a_number_is_the_same_however_it_is_written(grow):
     model = grow([1, 2, 3, 4], ["a", "a", "b", "a"])
     encoded = [model.encoder.encode(Table.from_rows([{"x": x}])) for x in (3, 3.0, "3")]
 
-    assert [model.answer(matrix).predictions for matrix, _ in encoded] == [["b"]] * 3
+    assert [model.answer(matrix).predictions for matrix, *_ in encoded] == [["b"]] * 3
 
 
 def test_a_misspelt_key_is_named_with_its_row(grow):

@@ -14,7 +14,7 @@ from engine.kernels.grow.screening import LEAST_ROWS_SCREENED, no_screening, scr
 from engine.kernels.grow.splitter import Split, best_split
 from engine.kernels.grow.thresholds import BEYOND_KEYS, NO_CUT, Sides, sides_of
 from engine.kernels.grow.workspace import InBag, Node, Plan, Ranked, Workspace
-from engine.kernels.jit import inline, kernel
+from engine.kernels.jit import inline, kernel, subroutine
 from engine.kernels.rng import State, draw_below, start_stream
 from engine.kernels.simd import (
     WIDTH,
@@ -67,7 +67,7 @@ def grow_trees(
             start_stream(plan.seed, first_index + tree), draws[tree], table, plan, work
         )
         _mark_left_out(table, work, buffer.left_out[tree])
-        outcome = _grow(tree, n_rows, state, table, plan, work, buffer, cancelled)
+        outcome = grow_tree(tree, n_rows, state, table, plan, work, buffer, cancelled)
         if outcome != GROWN:
             return outcome
     return GROWN
@@ -96,8 +96,8 @@ def _mark_left_out(table: Ranked, work: Workspace, bits: Bytes) -> None:
         poke(bits, row >> 3, peek(bits, row >> 3) | (work.draws[place] == 0) << (row & 7))
 
 
-@inline
-def _grow(
+@subroutine
+def grow_tree(
     tree: int,
     n_rows: int,
     state: State,
@@ -107,6 +107,7 @@ def _grow(
     buffer: TreeBuffer,
     cancelled: Bytes,
 ) -> int:
+    """Grow a tree on the first `n_rows` of `work.rows`."""
     root, half = buffer.trees.roots[tree], len(work.rows.ids) // 2
     nodes, gains = buffer.trees.nodes[root:], buffer.gains[root:]
     for feature in range(len(table.features)):

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.kernels.grow.orderings import NO_KEY, draw_feature, order_rows, preload_coming_feature
+from engine.kernels.grow.random_cuts import try_random_cuts
 from engine.kernels.grow.screening import Screening, is_settled
 from engine.kernels.grow.thresholds import (
     MOST_ROWS_TRIED,
@@ -22,8 +23,10 @@ from engine.kernels.grow.thresholds import (
 )
 from engine.kernels.grow.workspace import Node, Plan, Ranked, Workspace
 from engine.kernels.jit import inline
-from engine.kernels.rng import State
+from engine.kernels.rng import State, draw_below
 from engine.kernels.simd import count, greatest, peek, poke, repeat
+
+_STARTS = 2**20
 
 
 class Split(NamedTuple):
@@ -58,7 +61,14 @@ def best_split(
             if ordering.low == ordering.high:
                 poke(work.constant_until, feature, last_row)
                 break
-            leaders = _try(node, ordering, attempt, leaders, table, plan, work)
+            if plan.n_random_cuts:
+                state, start = draw_below(state, _STARTS)
+                direction = table.features[np.uint32(feature)].direction
+                leaders = try_random_cuts(
+                    node, ordering, attempt, (start + 0.5) / _STARTS, direction, leaders, plan, work.search
+                )
+            else:
+                leaders = _try(node, ordering, attempt, leaders, table, plan, work)
             last_attempt = attempt if ordering.discount > 0 else last_attempt
             if ordering.missing_key == NO_KEY:
                 break
@@ -67,7 +77,7 @@ def best_split(
         # In a small node, ordering the rows again costs less than a branch that goes either way.
         if (node.size <= MOST_ROWS_TRIED) | (attempt != in_keys):
             ordering = order_rows(node, attempt, table, plan, work)
-        if not plan.exact and bucket_width(node, ordering) > 1:
+        if not (plan.exact or plan.n_random_cuts) and bucket_width(node, ordering) > 1:
             cut = _refine(node, ordering, cut, plan, work)
     return state, Split(cut, ordering, attempt >> 1)
 

@@ -11,6 +11,7 @@ FEATURE = np.dtype(
     [
         ("missing_rank", np.int32),  # one above the rank of its greatest value
         ("n_categories", np.int32),  # 0 for numbers; a category's rank is its code
+        ("direction", np.int32),  # 1 or -1 if the answer may only rise or only fall with it
     ]
 )
 
@@ -41,6 +42,8 @@ class Plan(NamedTuple):
     chance_margin: float  # and by so many standard deviations of chance more
     entropy: bool
     exact: bool
+    n_random_cuts: int = 0  # for each feature, in place of the search for its best
+    l2: float = 0.0  # with random cuts: is added to each side's weight
 
 
 class Node(NamedTuple):

@@ -11,7 +11,7 @@ from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.small_trees import (
     TILE_CELLS,
     TILE_ROWS,
-    are_small,
+    count_small_trees,
     evaluate_small_tree,
     fill_tile,
 )
@@ -76,10 +76,12 @@ def aggregate_votes(
     inputs, count = Inputs(matrix, rounded), Count(vote, tree_weights, totals)
     if len(matrix) < WIDTH:
         _aggregate_row_by_row(predictor, inputs, count)
-    elif len(sets) == 0 and are_small(roots, matrix.shape[1]):
-        _aggregate_small_trees(predictor, matrix, count)
     else:
-        _aggregate_tree_by_tree(predictor, inputs, count)
+        n_small = count_small_trees(roots, matrix.shape[1])
+        if n_small:
+            _aggregate_small_trees(predictor, n_small, matrix, count)
+        if n_small < len(roots) - 1:
+            _aggregate_tree_by_tree(predictor, n_small, inputs, count)
     for row in range(len(matrix) - 1, -1, -1):
         outcomes[row] = finish(vote, len(roots) - 1.0, link, totals, row)
 
@@ -99,14 +101,15 @@ def _aggregate_row_by_row(predictor: Predictor, inputs: Inputs, count: Count) ->
 
 
 @subroutine
-def _aggregate_tree_by_tree(predictor: Predictor, inputs: Inputs, count: Count) -> None:
+def _aggregate_tree_by_tree(predictor: Predictor, n_done: int, inputs: Inputs, count: Count) -> None:
     (n_rows, n_features), roots, n_trees = inputs.exact.shape, predictor.roots, len(predictor.roots) - 1
     places, origins = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0))
     # The more trees take a row at once, the fewer rows need the first-level cache.
-    trees_cached = min(_MOST_NODES_AT_ONCE * n_trees // roots[n_trees], _MOST_TREES_AT_ONCE, n_trees)
+    n_left, n_nodes = n_trees - n_done, roots[n_trees] - roots[n_done]
+    trees_cached = min(_MOST_NODES_AT_ONCE * n_left // n_nodes, _MOST_TREES_AT_ONCE, n_left)
     rows_at_once = min(n_rows, _CURSORS_IN_A_BATCH // max(1, trees_cached) // WIDTH * WIDTH)
     trees_at_once = _CURSORS_IN_A_BATCH // rows_at_once
-    for first_tree in range(0, n_trees, trees_at_once):
+    for first_tree in range(n_done, n_trees, trees_at_once):
         stop_tree = min(first_tree + trees_at_once, n_trees)
         next_stop = roots[min(stop_tree + trees_at_once, n_trees)]
         preload = plan_preload(roots[stop_tree], next_stop, n_rows * trees_at_once)
@@ -119,14 +122,20 @@ def _aggregate_tree_by_tree(predictor: Predictor, inputs: Inputs, count: Count) 
 
 
 @subroutine
-def _aggregate_small_trees(predictor: Predictor, matrix: Floats, count: Count) -> None:
+def _aggregate_small_trees(predictor: Predictor, n_trees: int, matrix: Floats, count: Count) -> None:
     tile, leaves = scratch(TILE_CELLS, 0.0), scratch(TILE_ROWS, np.int32(0))
     for first_row in range(0, len(matrix), TILE_ROWS):
         rows = matrix[first_row : first_row + TILE_ROWS]
         has_missing = fill_tile(rows, tile)
-        for tree in range(len(predictor.roots) - 1):
+        for tree in range(n_trees):
             evaluate_small_tree(
-                predictor.nodes, predictor.roots[tree], predictor.roots[tree + 1], tile, has_missing, leaves
+                predictor.nodes,
+                predictor.sets,
+                predictor.roots[tree],
+                predictor.roots[tree + 1],
+                tile,
+                has_missing,
+                leaves,
             )
             _count_rows(predictor, leaves[: len(rows)], tree, first_row, count)
 

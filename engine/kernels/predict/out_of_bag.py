@@ -83,7 +83,8 @@ def score_out_of_bag(
 ) -> None:
     """Fill the last four, which start as zeros. `chunks` are chunks x trees.
 
-    `totals` end as the classes' shares. `own_totals` are the same array, unless classes were smoothed.
+    `totals` end as the classes' shares. `own_totals` are the same array, unless classes were smoothed;
+    or empty, if the trees have no votes of their own.
     """
     roots, n_trees, found = predictor.roots, len(predictor.roots) - 1, new_found()
     for tree in range(n_trees):
@@ -103,7 +104,7 @@ def score_out_of_bag(
                 if predictor.vote == NUMBERS:
                     record.loss = (mean_vote(totals, row * N_MOMENTS) - target) ** 2
                     own_loss += (own_vote(predictor, place) - target) ** 2
-                else:
+                elif len(own_totals):
                     vote, origin = own_vote(predictor, place), row * totals.shape[1]
                     own_loss += _vote_class(vote, predictor.distributions, target, record, own_totals, origin)
                 change, n_new_rows = change + (record.loss - before), n_new_rows + (record.n_votes == 0)
@@ -113,7 +114,7 @@ def score_out_of_bag(
             chunk.n_new_rows, chunk.forest_loss_change = n_new_rows, change
     for row in range(len(rows) - 1, -1, -1):
         if rows[row].n_votes:
-            _finish_row(predictor, targets[row], totals, own_totals[row], row, rows[row])
+            _finish_row(predictor, targets[row], totals, own_totals, row, rows[row])
 
 
 @inline
@@ -150,7 +151,10 @@ def _finish_row(
         record.loss = record.squared_error = (record.prediction - target) ** 2
         record.variance = totals[row, VARIANCE]
         return
-    record.variance = record.variance / record.n_votes - _sum_of_squares(own_totals) / record.n_votes**2
+    if len(own_totals):
+        record.variance = (
+            record.variance / record.n_votes - _sum_of_squares(own_totals[row]) / record.n_votes**2
+        )
     record.prediction = finish(predictor.vote, record.n_votes, predictor.link, totals, row)
     record.loss, record.likelihood = record.prediction != target, totals[row, int(target)]
     record.squared_error = 1 - 2 * record.likelihood + _sum_of_squares(totals[row])

@@ -1,23 +1,11 @@
-"""Find an order that keeps similar rows together, and move what belongs to them into it and back."""
+"""Move what belongs to rows into another order, and back."""
 
 import numpy as np
 
-from engine.arrays import Bytes, Int32s, Int64s
+from engine.arrays import Bytes, Int64s
 from engine.kernels.bits import bit_of
 from engine.kernels.jit import kernel
-from engine.kernels.predict.compact_nodes import Predictor
-from engine.kernels.predict.traverse import MOST_CURSORS, ROOM, Inputs, Preload, start_cursors, traverse
-from engine.kernels.simd import peek, scratch
-
-
-@kernel
-def find_first_leaves(predictor: Predictor, inputs: Inputs, leaves: Int32s) -> None:
-    """Find each row's leaf in the first tree. `leaves` has WIDTH to spare."""
-    (n_rows, n_features), origins = inputs.exact.shape, scratch(ROOM, np.int32(0))
-    for first in range(0, n_rows, MOST_CURSORS):
-        places = leaves[first : min(first + MOST_CURSORS, n_rows)]
-        start_cursors(predictor.roots[:1], len(places), n_features, leaves[first:], origins)
-        traverse(predictor, inputs, first, places, origins, Preload(0, 0, 0))
+from engine.kernels.simd import peek
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, Int32s, Int64s, Singles
-from engine.kernels.jit import inline, subroutine
+from engine.kernels.jit import inline, kernel, subroutine
 from engine.kernels.predict.compact_nodes import (
     ASK_THE_NODE,
     KIND_SHIFT,
@@ -244,3 +244,13 @@ def _sweep(cursors: Cursors, n_active: int, arrived: Int32s, leaves: Int32s, n_a
         store_chosen(cursors.origins, n_left, load(cursors.origins, at), going)
         n_arrived, n_left = n_arrived + count(done), n_left + count(going)
     return n_left
+
+
+@kernel
+def find_leaves(predictor: Predictor, tree: int, inputs: Inputs, leaves: Int32s) -> None:
+    """Find each row's leaf in one tree. `leaves` has WIDTH to spare."""
+    (n_rows, n_features), origins = inputs.exact.shape, scratch(ROOM, np.int32(0))
+    for first in range(0, n_rows, MOST_CURSORS):
+        places = leaves[first : min(first + MOST_CURSORS, n_rows)]
+        start_cursors(predictor.roots[tree : tree + 1], len(places), n_features, leaves[first:], origins)
+        traverse(predictor, inputs, first, places, origins, Preload(0, 0, 0))

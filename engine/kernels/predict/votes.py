@@ -1,5 +1,7 @@
 """What a leaf adds to a row's totals, and how the totals become its answer."""
 
+import math
+
 import numpy as np
 
 from engine.arrays import Floats, Int64s
@@ -21,8 +23,10 @@ VARIANCE = SUM_OF_SQUARES  # takes its place once all have voted
 
 # A *link* turns the mean vote into the answer; an empty one changes nothing. Numbers are held within a range.
 LOW, HIGH = range(2)
-# A class gets a probability in proportion to prior * (share + floor) ** slope.
+# A class gets a probability in proportion to prior * (share + floor) ** slope. With a floor of 0 the
+# votes are logits, and it is prior * exp(slope * vote); of two classes, the one score is the log odds.
 SLOPE, FLOOR, PRIORS = range(3)
+_GREATEST_LOGIT = 30.0  # so that neither class's probability rounds to 0
 _TIE = 1 - 1e-12  # sums of the same shares in another order can differ this much
 
 
@@ -70,21 +74,43 @@ def mean_vote(totals: Floats, origin: int) -> float:
 @inline
 def finish(vote: int, n_votes: float, link: Floats, totals: Floats, row: int) -> float:
     """Turn a row's totals into its shares or variance, and give its outcome. Rows must go last to first."""
-    own = totals[row]
+    own, score = totals[row], peek(totals, row)
     if vote == NUMBERS:
         mean = mean_vote(own, 0)
         own[VARIANCE] = max(0.0, own[SUM_OF_SQUARES] / own[N_VOTES] - (own[SUM] / own[N_VOTES]) ** 2)
-        return min(max(mean, link[LOW]), link[HIGH]) if len(link) else mean
+        return _within_range(mean, link)
+    if vote == SCORE and len(own) == N_MOMENTS:
+        return _within_range(score / n_votes, link)
     if vote == SCORE:
-        second = peek(totals, row)
-        own[0], own[1] = n_votes - second, second
-    if len(link):
-        _apply_link(link, n_votes, own)
+        own[0], own[1] = n_votes - score, score
+    if len(link) and link[FLOOR] == 0:
+        _apply_softmax(link, n_votes, own)
+    elif len(link):
+        _apply_power(link, n_votes, own)
     return float(_settle(own))
 
 
 @inline
-def _apply_link(link: Floats, n_votes: float, totals: Floats) -> None:
+def _within_range(mean: float, link: Floats) -> float:
+    return float(min(max(mean, link[LOW]), link[HIGH])) if len(link) else mean
+
+
+@inline
+def _apply_softmax(link: Floats, n_votes: float, totals: Floats) -> None:
+    if len(totals) == 2:  # in this form rounding keeps the order, which `monotonic` needs
+        logit = min(max(link[SLOPE] * totals[1] / n_votes, -_GREATEST_LOGIT), _GREATEST_LOGIT)
+        totals[1] = 1 / (1 + link[PRIORS] / link[PRIORS + 1] * math.exp(-logit))
+        totals[0] = 1 - totals[1]
+        return
+    top = totals[0]
+    for total in totals:
+        top = max(top, total)
+    for label in range(len(totals)):
+        totals[label] = link[PRIORS + label] * math.exp(link[SLOPE] * (totals[label] - top) / n_votes)
+
+
+@inline
+def _apply_power(link: Floats, n_votes: float, totals: Floats) -> None:
     slope, floor = link[SLOPE], link[FLOOR]
     unvoted = floor**slope if len(totals) > 2 else 0.0  # most of many classes, which then need no power
     for label in range(len(totals)):

@@ -17,6 +17,9 @@ KINDS = {
     "numbers": (0, {"n_trees": 8}),
     "calibrated classes": (3, {"n_trees": 8}),
     "two calibrated classes": (2, {"n_trees": 8}),
+    "boosted numbers": (0, {"algorithm": "boosted_forest"}),
+    "two boosted classes": (2, {"algorithm": "boosted_forest"}),
+    "boosted classes": (3, {"algorithm": "boosted_forest"}),
     "cart": (2, {"algorithm": "cart", "ccp_alpha": 0.003}),
     "loess": (0, {"algorithm": "bagged_loess", "n_curves": 3, "ignore": ["x1", "kind"], "categorical": []}),
 }
@@ -76,7 +79,7 @@ def test_a_forged_file_is_refused_or_answers_soundly(trained):
             continue
         assert np.isfinite(forged.average(matrix, 1)[0]).all()
         assert naive.ask(forged, rows[:1], explain=True).explanations
-        assert model.summary.algorithm == "bagged_loess" or engine.view_tree(forged, 0, 3).nodes
+        assert type(model) is not engine.Forest or engine.view_tree(forged, 0, 3).nodes
     assert 50 < n_refused < 250
 
 

@@ -21,7 +21,7 @@ def compare(features, labels, **given):
 def test_scaling_lets_every_classifier_do_well_on_wine():
     scores = compare(*load_wine(return_X_y=True))
 
-    assert list(scores) == ["random_forest", "cart", "perceptron", "knn", "naive_bayes"]
+    assert list(scores) == ["random_forest", "cart", "perceptron", "knn", "naive_bayes", "boosted_forest"]
     assert min(score.accuracy for score in scores.values()) > 0.85
     assert scores["knn"].accuracy > 0.93  # about 0.7 on the raw columns
 
@@ -37,7 +37,7 @@ def test_regression_compares_those_that_apply():
     frame, targets, options = naive.random_table(0, 200, 0)
     scores = compare(frame, targets, **options)
 
-    assert list(scores) == ["random_forest", "cart", "knn"]
+    assert list(scores) == ["random_forest", "cart", "knn", "boosted_forest"]
     assert all(0.8 < score.rmse < targets.std() for score in scores.values())
 
 

@@ -19,9 +19,9 @@ def cluster():
         yield running
 
 
-def fit(n_trees=60, **run):
+def fit(n_trees=60, algorithm="random_forest", **run):
     frame, labels, given = naive.random_table(0, 20_000, 3, n_levels=300)
-    options = TrainOptions(n_trees=n_trees, **given)
+    options = TrainOptions(algorithm=algorithm, **given | ({"n_trees": n_trees} if n_trees else {}))
     return engine.dump_model(
         engine.fit(prepare(Table.of(frame), options, labels=labels), options, run=engine.Run(**run))
     )
@@ -41,6 +41,13 @@ def test_a_cluster_grows_the_local_forest_bit_for_bit(cluster):
     assert fit(scheduler=cluster.scheduler_address, progress=heard.append) == fit()
     assert n_computed(cluster) >= 60
     assert len(heard) > 60
+
+
+def test_a_cluster_boosts_the_local_model_bit_for_bit(cluster):
+    before = n_computed(cluster)
+
+    assert fit(None, "boosted_forest", scheduler=cluster.scheduler_address) == fit(None, "boosted_forest")
+    assert n_computed(cluster) > before + 20
 
 
 def test_cancelling_takes_the_work_off_the_cluster(cluster):

@@ -5,7 +5,12 @@ import { call } from "./api.js";
 import { byId, count, element, hint } from "./dom.js";
 import { linkTo } from "./links.js";
 
-export const METHODS = { random_forest: "Forest", cart: "Tree", bagged_loess: "LOESS" };
+export const METHODS = {
+  random_forest: "Forest",
+  boosted_forest: "Boosted",
+  cart: "Tree",
+  bagged_loess: "LOESS",
+};
 
 export async function listVersions(filter = {}) {
   const versions = [];
