@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import signal
 from functools import partial
 
 import numpy as np
@@ -43,6 +44,18 @@ def test_every_field_is_a_flag(run, path):
 
     assert (code, json.loads(printed)) == (0, expected.card.model_dump())
     assert weald.load("new.weald").to_bytes() == expected.to_bytes()
+
+
+def test_a_boosted_forest_goes_through_every_command(run):
+    flags = '--algorithm boosted_forest --monotonic {"body_mass_g":1} --positive male'
+    lines = [
+        f"train p.csv --target sex -o b.weald {flags}",
+        "predict b.weald p.csv --explain",
+        "evaluate b.weald p.csv",
+    ]
+
+    assert [run(line)[0] for line in [*lines, "export b.weald -o b.onnx"]] == [0] * 4
+    assert "A boosted forest" in run("report b.weald")[1]
 
 
 def test_evaluate_exits_with_1_only_for_a_worse_model(run):
@@ -142,3 +155,10 @@ def test_a_columns_name_cannot_steer_the_terminal(run, frame):
     frame.rename({"bill_length_mm": "bill\x1b[2J"}).write_parquet("in")
 
     assert "bill\\x1b[2J" in run("train in --target species -o x --n-trees 5")[1]
+
+
+def test_being_terminated_leaves_no_draft(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(engine, "write_csv", lambda *_, **__: signal.raise_signal(signal.SIGTERM))
+
+    assert run("predict m.weald p.csv -o out.csv")[0] == 130
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["m.weald", "p.csv"]

@@ -1,9 +1,11 @@
 """The `weald` command. Only the chosen command's module is imported, since some take a second."""
 
 import os
+import signal
 import sys
 from argparse import ArgumentParser
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 import weald
@@ -19,6 +21,7 @@ _COMMANDS = {
     "serve": "Start the service.",
     "compile": "Compile every kernel now, so that no later command or request has to.",
 }
+_STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
 _EXIT_CODES = (
     "Exit codes: 0 done, 1 worse than --against, 2 bad input, 3 the service failed or refused, 130 Ctrl-C."
 )
@@ -28,7 +31,8 @@ def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
     try:
         arguments = _parser(words[0] if words else None).parse_args(words)
-        code: int = arguments.run(arguments) or 0
+        with _stopping_cleanly(() if words[0] == "serve" else _STOP_SIGNALS):  # the server has its own way
+            code: int = arguments.run(arguments) or 0
         sys.stdout.flush()
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -44,6 +48,19 @@ def main(words: Sequence[str] | None = None) -> int:
             raise
         return complain(error, BAD_INPUT)
     return code
+
+
+@contextmanager
+def _stopping_cleanly(signals: Sequence[signal.Signals]) -> Iterator[None]:
+    """These act as Ctrl-C does, so that no draft of an output stays behind. One that is ignored stays so."""
+    fatal = [number for number in signals if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _parser(chosen: str | None) -> ArgumentParser:

@@ -49,7 +49,11 @@ def _flag(field: dict[str, Any]) -> dict[str, Any]:
     if kinds == ["array"]:
         return {"action": "append", "metavar": "VALUE", "help": f"{text} Repeat it for several."}
     names = choices[0].get("enum") if len(choices) == 1 else None
-    placeholder = "|".join(map(str, names)) if names else _PLACEHOLDERS.get(kinds[0], "VALUE")
+    placeholder = (
+        "|".join(map(str, names))
+        if names
+        else _PLACEHOLDERS.get(kinds[0] if len(kinds) == 1 else "", "VALUE")
+    )
     return {"type": _map_or_text if "object" in kinds else str, "metavar": placeholder, "help": text}
 
 
