@@ -9,6 +9,7 @@ from engine.data.keeping import KeepOptions, plain_values
 from engine.data.parse.categories import written
 from engine.data.rows import rows_to_learn_from
 from engine.formats.answers import answer_columns
+from engine.formats.conversion import convert
 from engine.formats.footprint import loading_bytes
 from engine.formats.native import dump_model, dump_sample, load_model, load_sample
 from engine.formats.onnx import dump_onnx
@@ -58,6 +59,7 @@ __all__ = [
     "compare",
     "compare_paired",
     "compile_all",
+    "convert",
     "decompress",
     "dependence",
     "dump_model",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from engine.errors import ConversionError, DataError, LimitError, ModelFileError, OptionError, WealdError
     from weald.client import Client, ServiceError
-    from weald.model import Model, TableWarning, load
+    from weald.model import Model, TableWarning, convert, load
     from weald.training import train
 
     __version__: str
@@ -25,12 +25,13 @@ __all__ = [
     "ServiceError",
     "TableWarning",
     "WealdError",
+    "convert",
     "load",
     "train",
 ]
 _HOMES = {
     "weald.client": ("Client", "ServiceError"),
-    "weald.model": ("Model", "TableWarning", "load"),
+    "weald.model": ("Model", "TableWarning", "convert", "load"),
     "weald.training": ("train",),
     "engine.errors": (
         "ConversionError",

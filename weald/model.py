@@ -152,6 +152,11 @@ def load(source: PathLike | bytes) -> Model:
     )
 
 
+def convert(fitted: Any, *, target: str | None = None) -> Model:
+    """From a tree model of scikit-learn, XGBoost or LightGBM. `evaluate` reads the column `target`."""
+    return Model(engine.convert(fitted, target))
+
+
 def as_frame(columns: dict[str, Any]) -> pl.DataFrame:
     return pl.DataFrame(columns, strict=False)
 

@@ -118,7 +118,7 @@ def _read_column(cells: Cells, column: Column, style: Style) -> Floats:
 
 
 def _read_amounts(cells: Cells, column: Column, style: Style) -> Floats:
-    is_flag = column.low in (0, 1) and column.high in (0, 1)
+    is_flag = {column.low, column.high} <= {0, 1, None}  # a converted model does not know its ranges
     parsed = read_quantities(cells, column.notation, style, is_flag)
     if len(parsed.stray) and column.notation is None:
         parsed = read_quantities(cells, notation_in_name(column.name), style, is_flag)

@@ -9,7 +9,12 @@ import pytest
 import engine
 from engine.errors import ConversionError
 
-KINDS = [{"n_trees": 12}, {"n_trees": 12, "calibrate": False, "min_samples_leaf": 8}, {"algorithm": "cart"}]
+KINDS = [
+    {"n_trees": 12},
+    {"n_trees": 12, "calibrate": False, "min_samples_leaf": 8},
+    {"algorithm": "cart"},
+    {"algorithm": "boosted_forest"},
+]
 
 
 def mixed_table(n_rows, seed, n_classes):
