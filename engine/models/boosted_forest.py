@@ -8,6 +8,7 @@ from engine.errors import OptionError
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.votes import SCORE, SCORES
 from engine.kernels.tree import LEAF, Trees
+from engine.models.class_by_class import count_class_by_class
 from engine.models.forest import Forest, TrainingStats
 from engine.options.prediction import PredictOptions
 from engine.results import Summary
@@ -36,6 +37,9 @@ class BoostedForest(Forest):
             trees,
             _additive_predictor(trees, len(schema.features), base, scores, link),
             stats,
+        )
+        self._averaging = (
+            count_class_by_class(trees, len(schema.features), base, scores, link) or self._averaging
         )
 
     def variances(self, outcomes: Floats, totals: Floats) -> Floats:

@@ -55,7 +55,7 @@ class Forest(Model):
         self._n_totals = len(self.classes) if self.classes else N_MOMENTS
         self._outcome = np.dtype(np.int64 if self.classes else np.float64)
         self._rows_worth_threads = _TRAVERSALS_WORTH_THREADS // trees.n_trees
-        self._averaging = _counter(predictor, np.ones(trees.n_trees))
+        self._averaging = make_counter(predictor, np.ones(trees.n_trees))
         self.positive = choose_positive(self.classes, summary.options.get("positive"), stats.class_counts)
 
     def _average(
@@ -89,7 +89,7 @@ class Forest(Model):
             check_limit(limits, "max_explain_steps", steps, "steps to explain (rows times nodes)")
         counter = None
         if options.voting != "average":
-            counter = _counter(
+            counter = make_counter(
                 self.predictor._replace(vote=LEADERS, link=NO_LINK), self._voter_weights(options)
             )
         outcomes, totals = self._average(matrix, threads, counter)
@@ -128,7 +128,7 @@ class Forest(Model):
             )
             return ShapValues(self.schema.names, *explain(for_kernels(directions)))
         votes, shares = self._average(
-            matrix, threads, _counter(self.predictor._replace(link=NO_LINK), np.ones(self.trees.n_trees))
+            matrix, threads, make_counter(self.predictor._replace(link=NO_LINK), np.ones(self.trees.n_trees))
         )
         if self.classes:
             bases = apply_link(link, self._mean_votes[None])[0, outcomes]
@@ -182,7 +182,7 @@ class Forest(Model):
         )
 
 
-def _counter(predictor: Predictor, tree_weights: Floats) -> Counter:
+def make_counter(predictor: Predictor, tree_weights: Floats) -> Counter:
     nodes, compact_nodes, roots, sets, distributions, scores, vote, link = predictor
     leaf_data = scores if vote == SCORES else distributions
     return partial(
