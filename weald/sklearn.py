@@ -80,6 +80,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _fields(self) -> dict[str, Any]:
         fields = {name: value for name, value in self.get_params().items() if value is not None}
         fields.pop("n_jobs", None)
+        fields.pop("oob_score", None)  # taken as scikit-learn's forests take it; ours are always scored
         if "n_estimators" in fields:
             fields["n_trees"] = fields.pop("n_estimators")
         seed = fields.pop("random_state", None)
@@ -152,6 +153,7 @@ class _RandomForest(_Estimator):
         max_samples: float | None = None,
         class_weight: str | dict[Any, float] | None = None,
         calibrate: bool | None = None,
+        oob_score: bool = True,
         tune: bool = False,
         categorical: list[str] | None = None,
         random_state: Any = None,
@@ -167,6 +169,7 @@ class _RandomForest(_Estimator):
         self.max_samples = max_samples
         self.class_weight = class_weight
         self.calibrate = calibrate
+        self.oob_score = oob_score
         self.tune = tune
         self.categorical = categorical
         self.random_state = random_state

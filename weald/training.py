@@ -7,6 +7,7 @@ from contextvars import copy_context
 from typing import Any
 
 import engine
+from engine.errors import OptionError
 from weald.frames import as_labels
 from weald.inputs import LIMITS, TrainFields, as_table, checked
 from weald.model import Model
@@ -31,6 +32,11 @@ def train(
     `table` is a pandas, polars or Arrow table, a 2-D array, a list of rows, or a file's path.
     `fields` are those of POST /train, such as `n_trees=300`. `validation_rows` are a pruning set.
     """
+    if isinstance(labels, str):
+        raise OptionError(
+            f"The second argument is the labels themselves. For a column, write target={labels!r:.80}."
+        )
+    target = None if target is None else str(target)  # pandas may name a column by a number
     options, wanted = checked(TrainFields, fields), [] if target is None else [target]
 
     def learn(run: engine.Run) -> engine.Model:

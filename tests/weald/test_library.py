@@ -180,3 +180,11 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path):
     with pytest.raises(TypeError), replacing(old) as file:
         file.writelines([b"half", None])
     assert (list(tmp_path.iterdir()), old.read_text()) == ([old], "whole")
+
+
+def test_a_target_is_named_by_keyword_and_may_be_a_number():
+    table = pd.DataFrame(np.eye(4))
+
+    assert weald.train(table, target=0, n_trees=2).card.target == "0"
+    with pytest.raises(weald.OptionError, match="write target='0'"):
+        weald.train(table, "0")

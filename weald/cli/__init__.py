@@ -65,7 +65,9 @@ def _stopping_cleanly(signals: Sequence[signal.Signals]) -> Iterator[None]:
 
 def _parser(chosen: str | None) -> ArgumentParser:
     parser = ArgumentParser(prog="weald", description="Random forests for tables.", epilog=_EXIT_CODES)
-    parser.add_argument("--version", action="version", version=weald.__version__)
+    parser.add_argument(
+        "--version", action="version", version=weald.__version__ if chosen == "--version" else ""
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, purpose in _COMMANDS.items():
         own = commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)

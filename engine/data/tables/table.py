@@ -60,7 +60,9 @@ class Table:
             found = (
                 f"{features.ndim}-D array" if isinstance(features, np.ndarray) else type(features).__name__
             )
-            raise DataError(f"The features must be a 2-D numpy array or a polars DataFrame, not a {found}.")
+            raise DataError(
+                f"A table is a data frame, a 2-D numpy array or a list of rows, not this {found}."
+            )
         array = _plain_array(features)
         names = numbered_names(array.shape[1])
         return cls(

@@ -104,4 +104,6 @@ def _decode(column: Json) -> list[Any]:
     if "offsets" not in column:
         return list(column["values"])
     text = bytes(code % 256 for code in column["values"])
+    # XGBoost 3.2 counts the offsets in letters and the text in bytes, and so saves other labels than it had.
+    refuse_unless(text.isascii(), "its categories have letters beyond ASCII, which XGBoost saves wrongly")
     return [text[start:stop].decode() for start, stop in pairwise(column["offsets"])]

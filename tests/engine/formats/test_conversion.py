@@ -216,12 +216,14 @@ def test_what_cannot_be_exact_is_refused_by_name(estimator, obstacle):
 def test_unfitted_models_several_targets_and_merging_categories_are_refused():
     frame, targets = shops(0)
     alike = frame.assign(shop=frame["shop"].cat.rename_categories({"Shop 1": "shop 2"}))
+    accented = frame.assign(shop=frame["shop"].cat.rename_categories({"Shop 9": "Café"}))
     ordered = frame.assign(size=frame["size"].cat.as_ordered())
     for fitted, obstacle in [
         (xgboost.XGBRegressor(), "not been fitted"),
         (tree.DecisionTreeRegressor().fit(np.eye(2), np.eye(2)), "several targets"),
         (lightgbm.LGBMRegressor(**LIGHT).fit(alike, targets), "'shop' has categories"),
         (lightgbm.LGBMRegressor(**LIGHT).fit(ordered, targets), "ordered"),
+        (xgboost.XGBRegressor(**X, enable_categorical=True).fit(accented, targets), "ASCII"),
         ("model.pkl", "str"),
     ]:
         with pytest.raises(weald.ConversionError, match=obstacle):
