@@ -66,6 +66,7 @@ def chimeraboost(task: str, frame: pd.DataFrame) -> Learner:
 REFERENCE = "LightGBM"
 LEARNERS: dict[str, Callable[[str, pd.DataFrame], Learner]] = {
     "Weald": weald,
+    "Weald-boosted": partial(weald, algorithm="boosted_forest"),
     "scikit-learn": scikit_learn,
     REFERENCE: lightgbm,
     "CatBoost": catboost,

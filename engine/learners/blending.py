@@ -19,7 +19,7 @@ from engine.trees.predictor import build_predictor
 from engine.trees.sample import pick_rows
 from engine.trees.scoring import score_out_of_bag
 
-FOREST_TREES, _MOST_SPLITS = 80, 2_000  # roughly, in one tree
+FOREST_TREES, _MOST_SPLITS = 60, 2_000  # roughly, in one tree
 MOST_CLASSES_BLENDED = 32  # every leaf holds a score for each
 _LEAST_SHARE = 0.02  # of the answer; a forest with less is not worth its size
 _LOGITS_PER_SHARE = 4.0
@@ -76,13 +76,7 @@ def blend(parts: list[Ensemble], table: Ranked, left_out: Bytes, seed: int, cali
     slopes, biases = _weigh(parts, table, left_out, seed) if calibrates else (np.ones(1), np.zeros(1))
     kept = [(part, slope) for part, slope in zip(parts, slopes, strict=True) if part is parts[0] or slope]
     bags = np.concatenate([part.bags for part, _ in kept])
-    # Importance is shared out by weight, since the parts' gains are in different units.
-    batches = [
-        batch._replace(gains=batch.gains * (share / (sum(own.gains.sum() for own in part.batches) or 1)))
-        for part, slope in kept
-        for share in [slope * part.held_out_scores.std(axis=0).mean() or 1]
-        for batch in part.batches
-    ]
+    batches = [batch for part, slope in kept for batch in _with_comparable_gains(part, slope)]
     trees, _, gains = join_batches(batches, len(bags), len(table.features), lambda _: None)
     values = np.concatenate([part.leaf_values * (slope / len(left_out)) for part, slope in kept])
     base = sum((part.base * slope for part, slope in kept), biases)
@@ -91,6 +85,13 @@ def blend(parts: list[Ensemble], table: Ranked, left_out: Bytes, seed: int, cali
     trees.nodes["value"][trees.nodes["kind"] == LEAF] = values[:, 0] if len(base) == 1 else 0
     scores = values if len(base) > 1 else np.empty((0, 1), np.float32)
     return Blend(trees._replace(distributions=np.empty(0)), bags, gains, base, scores)
+
+
+def _with_comparable_gains(part: Ensemble, slope: float) -> list[Batch]:
+    """The parts' gains are in different units, so each gets importance by how much it moves the answer."""
+    spread = slope * part.held_out_scores.std(axis=0).mean() or 1
+    scale = spread / (sum(batch.gains.sum() for batch in part.batches) or 1)
+    return [batch._replace(gains=batch.gains * scale) for batch in part.batches]
 
 
 def _weigh(parts: list[Ensemble], table: Ranked, left_out: Bytes, seed: int) -> tuple[Floats, Floats]:

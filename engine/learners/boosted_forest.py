@@ -31,9 +31,10 @@ from engine.trees.ranking import rank_table
 from engine.trees.sample import pick_rows, take_sample
 from engine.trees.scoring import score_out_of_bag
 
-_N_FOLDS, _LEAST_BAGS, _MOST_BAGS = 10, 2, 8
-_ROWS_IN_ALL_BAGS = 300_000  # bags help a small table most, and cost it least
-_LEAST_TREES, _MOST_TREES, _MOST_ROWS_SCORED = 200, 3_680, 200_000
+_N_FOLDS, _LEAST_BAGS, _MOST_BAGS = 10, 2, 5
+# Bags help a small table most and cost it least, and its card needs every row to be held out.
+_ROWS_IN_ALL_BAGS, _MOST_ROWS_ALL_HELD_OUT = 300_000, 1_500
+_LEAST_TREES, _MOST_TREES, _MOST_ROWS_SCORED = 200, 2_460, 200_000
 
 
 def fit_boosted_forest(
@@ -92,6 +93,7 @@ def _deal_bags(data: Dataset, table: Ranked, seed: int) -> tuple[Bags, Bytes]:
     n_bags = max(
         _LEAST_BAGS, min(_ROWS_IN_ALL_BAGS // (len(table.rows) * max(1, table.n_classes // 4)), _MOST_BAGS)
     )
+    n_bags = _N_FOLDS if len(table.rows) <= _MOST_ROWS_ALL_HELD_OUT else n_bags
     frequencies = frequencies_of(data, table.rows)
     if frequencies is None:
         splits = deal_folds(replace(data, times=None), table.rows, _N_FOLDS, seed)[:n_bags]

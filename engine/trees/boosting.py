@@ -13,11 +13,11 @@ from engine.trees.booster import Booster, Rounds
 from engine.trees.grower import Batch
 from engine.trees.growing import check_memory, workers
 
-_RATE, _SAMPLED_SHARE, _LEAST_SAMPLED_ROWS = 0.22, 0.3, 200
+_RATE, _SAMPLED_SHARE, _LEAST_SAMPLED_ROWS = 0.2, 0.3, 200
 _SHRINKAGE, _L2 = 25.0, 1.0  # in rows
 _FEATURE_SHARE, _LEAST_FEATURES, _RANDOM_CUTS = 0.5, 2, 16
 # Trees gain a level each time the rounds double, since a table that still gains then has deeper interactions.
-_FIRST_DEPTH, _ROUNDS_TO_DEEPEN, _GREATEST_DEPTH = 3, 25, 8
+_FIRST_DEPTH, _ROUNDS_TO_DEEPEN, _GREATEST_DEPTH = 3, 25, 6
 _LEAST_AT_ONCE, _MOST_AT_ONCE = 4, 32  # rounds between looks at the held-out loss
 _LEAST_GAIN, _LEAST_PATIENCE, _PATIENCE_SHARE = 0.001, 8, 0.25
 _COPIES_OF_A_LEAF = 4  # of its scores: as grown, as blended, in the model and in its predictor
