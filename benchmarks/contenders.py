@@ -1,4 +1,4 @@
-"""Each library at its best settings: 100 fully grown trees, equal `max_features`, all cores."""
+"""Each library at its best settings: 100 trees, Weald's default `max_features`, and all cores."""
 
 import copy
 import logging
@@ -8,6 +8,10 @@ from typing import Any
 
 import numpy as np
 
+import engine
+from engine.learners.planning import plan_growth
+from engine.options import ForestOptions
+
 N_TREES = 100
 Predict = Callable[[Any], Any]
 
@@ -16,16 +20,14 @@ class Weald:
     dtype = np.float64
 
     def __init__(self, task: str, categorical: list[str]) -> None:
-        import engine
-
         engine.warm_up()
-        self.engine, self.options = engine, {"task": task, "categorical": categorical, "n_trees": N_TREES}
+        self.options = {"task": task, "categorical": categorical, "n_trees": N_TREES}
 
     def fit(self, features: Any, labels: Any, seed: int) -> Any:
-        return self.engine.train(features, labels, seed=seed, **self.options)
+        return engine.train(features, labels, seed=seed, **self.options)
 
     def size(self, model: Any) -> int:
-        return len(self.engine.dump_model(model))
+        return len(engine.dump_model(model))
 
     def ways_to_predict(self, model: Any) -> list[Predict]:
         return [model.predict]
@@ -46,7 +48,7 @@ class ScikitLearn:
         return ensemble
 
     def fit(self, features: Any, labels: Any, seed: int) -> Any:
-        max_features = max(1, features.shape[1] // 3) if self.is_regression else "sqrt"
+        max_features = plan_growth(ForestOptions(), *features.shape, self.is_regression).max_features
         return self.kind(N_TREES, max_features=max_features, n_jobs=-1, random_state=seed).fit(
             features, labels
         )

@@ -76,7 +76,8 @@ def shapley(_: Path) -> str:
         theirs = RandomForestRegressor(max_features=n_columns // 3, n_jobs=-1, random_state=0).fit(
             features, targets
         )
-        ours, asked = engine.train(features, targets), features[:20]
+        ours = engine.train(features, targets, max_features=n_columns // 3, calibrate=False)
+        asked = features[:20]
         explainer, options = shap.TreeExplainer(theirs), PredictOptions(explain=True)
         slow = best_seconds(partial(explainer.shap_values, asked, check_additivity=False))
         quick = best_seconds(partial(ours.answer, asked, options, threads=1))

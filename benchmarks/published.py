@@ -18,6 +18,7 @@ TABLE_2 = {
     "ionosphere": 7.1,
     "letter": 3.5,
 }
+_PLAIN = {"task": "classification", "calibrate": False}
 _N_REPEATS, _LETTER_TEST_ROWS = 100, 5_000
 
 
@@ -28,9 +29,7 @@ def _read(folder: Path, name: str) -> pl.DataFrame:
 def _test_error(features: np.ndarray, labels: np.ndarray, is_test: np.ndarray, seed: int) -> float:
     """Of the forest with the lower out-of-bag error, among those with m = 1 and m = int(log2 M + 1)."""
     forests = [
-        engine.train(
-            features[~is_test], labels[~is_test], task="classification", max_features=count, seed=seed
-        )
+        engine.train(features[~is_test], labels[~is_test], max_features=count, seed=seed, **_PLAIN)
         for count in (1, int(math.log2(features.shape[1]) + 1))
     ]
     best = max(forests, key=lambda forest: forest.summary.oob.accuracy)

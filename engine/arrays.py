@@ -15,6 +15,7 @@ Indexes: TypeAlias = NDArray[np.intp]
 Records: TypeAlias = NDArray[Any]
 
 _FLOAT64 = np.dtype(np.float64)
+_LISTED_AT_ONCE = 50_000
 
 
 def for_kernels(matrix: NDArray[Any]) -> Floats:
@@ -24,3 +25,11 @@ def for_kernels(matrix: NDArray[Any]) -> Floats:
         if matrix.flags.carray and matrix.dtype is _FLOAT64
         else np.array(matrix, np.float64, order="C")
     )
+
+
+def to_list(values: NDArray[Any]) -> list[Any]:
+    """`tolist` holds the GIL throughout, so a long array goes in parts, between which other threads run."""
+    listed: list[Any] = values[:_LISTED_AT_ONCE].tolist()
+    while len(listed) < len(values):
+        listed += values[len(listed) : len(listed) + _LISTED_AT_ONCE].tolist()
+    return listed

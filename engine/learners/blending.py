@@ -54,7 +54,9 @@ def grow_companion(
         if table.n_classes > 2
         else predictor.compact_nodes[is_leaf, None]
     )
-    scores = score_out_of_bag(predictor, grown.left_out, matrix, table.targets, table.n_classes, run, True)
+    scores = score_out_of_bag(
+        predictor, grown.left_out, matrix, table.targets, table.n_classes, run, only_shares=True
+    )
     held_out = np.zeros((len(matrix), leaves.shape[1]))
     held_out[scores.covered] = (
         scores.rows["prediction"][:, None] if scores.shares is None else scores.shares[:, -leaves.shape[1] :]

@@ -44,7 +44,7 @@ def calibrate(
         targets = table.targets[table.rows]
         return predictor._replace(link=np.array([targets.min(), targets.max()])), smoothing
     scores = score_out_of_bag(
-        predictor, sample.left_out, sample.matrix, sample.targets, table.n_classes, run, True
+        predictor, sample.left_out, sample.matrix, sample.targets, table.n_classes, run, only_shares=True
     )
     assert scores.shares is not None
     link = fit_link(scores.shares, sample.targets[scores.covered], weights[scores.covered])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats, Singles, for_kernels
+from engine.arrays import Floats, Singles, for_kernels, to_list
 from engine.data import Schema
 from engine.errors import OptionError
 from engine.kernels.predict.aggregate import aggregate_votes
@@ -97,7 +97,7 @@ class Forest(Model):
             outcomes = np.where(totals[:, self.positive] >= options.cutoff, self.positive, 1 - self.positive)
 
         if self.classes is None:
-            answer = Answer(outcomes.tolist())
+            answer = Answer(to_list(outcomes))
         elif options.voting == "rating":
             answer = voting.rate_classes(
                 totals, self.trees.n_trees, self.classes, self.stats.class_counts, options

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats, Int64s
+from engine.arrays import Floats, Int64s, to_list
 from engine.data.parse.categories import written
 from engine.data.schema import label_order
 from engine.errors import OptionError
@@ -26,7 +26,7 @@ def decide(winners: Int64s, shares: Floats, classes: list[Label], options: Votin
     if needed is not None:
         winners = np.where(shares.max(axis=1) >= needed, winners, -1)
     choices = [*classes, None]
-    answer = Answer([choices[winner] for winner in winners.tolist()], classes, shares)
+    answer = Answer([choices[winner] for winner in to_list(winners)], classes, shares)
     if options.threshold is not None and options.threshold <= 1 / len(classes) < 1:
         answer.warnings.append(_NEVER_ABSTAINS.format(options.threshold, len(classes)))
     return answer

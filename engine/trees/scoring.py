@@ -45,16 +45,16 @@ def score_out_of_bag(
     targets: Floats,
     n_classes: int,
     run: Run,
-    with_shares: bool = False,
+    only_shares: bool = False,
 ) -> Scores:
     rows, width = np.zeros(len(matrix), kernels.ROW), n_classes or N_MOMENTS
     n_trees, shares = (
         len(left_out),
-        np.empty((len(matrix), n_classes if with_shares or n_classes == 2 else 0)),
+        np.empty((len(matrix), n_classes if only_shares or n_classes == 2 else 0)),
     )
     if not n_classes:
         predictor = predictor._replace(vote=NUMBERS)
-    has_own_votes = n_classes > 0 and not gives_logits(predictor.link)
+    has_own_votes = n_classes > 0 and not only_shares and not gives_logits(predictor.link)
     threads = run.n_threads if len(matrix) * n_trees > _TRAVERSALS_WORTH_THREADS else 1
     row_order = choose_row_order(predictor, matrix, threads)
     left_out = row_order.pick_bits(left_out, threads)

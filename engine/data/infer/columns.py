@@ -22,7 +22,6 @@ Told = Literal["categorical", "numeric"] | None
 
 _CLEAR_SHARE = 0.9  # of cells that must fit a type for the others to count as slips
 _FEW_VALUES = 12
-_CELLS_SEEN = 200
 _ROWS_TO_JUDGE_TEXT = 50
 _MOST_DISTINCT_TEXT = 0.95
 _MAY_BE_MOMENT = re.compile(r"[0-9](?:[-/.:, ]|[0-9]{3}|[apAP][mM])")
@@ -123,12 +122,12 @@ def _fits(parsed: Parsed) -> bool:
 
 def _may_hold_moments(cells: Cells) -> bool:
     """A quick look that spares most columns of text the full rules."""
-    return _MAY_BE_MOMENT.search("\n".join(cells.some_texts(_CELLS_SEEN))) is not None
+    return _MAY_BE_MOMENT.search("\n".join(cells.some_texts)) is not None
 
 
 def _holds_seasons(cells: Cells) -> bool:
     """Whether 2011-12 is one of a series with 2012-13, and not December."""
-    seen = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", cell) for cell in set(cells.some_texts(_CELLS_SEEN))]
+    seen = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", cell) for cell in set(cells.some_texts)]
     steps = {(found[1], (int(found[2]) - int(found[1])) % 100) for found in seen if found}
     return len(steps) > 1 and all(step == 1 for _, step in steps)
 

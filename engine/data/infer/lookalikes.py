@@ -7,7 +7,6 @@ from engine.data.parse.dates import MONTHS
 from engine.data.tables.cells import Cells
 from engine.data.wording import quote, some
 
-_CELLS_SEEN = 200
 _LONGEST_CELL = 60
 _FEW_VALUES = 7  # so few are learnt as well as categories, whatever they mean
 _MOST_WORDS = 25  # as many as months, weekdays and zones have; names and addresses have more
@@ -21,7 +20,7 @@ _CODE = re.compile(r"\s*\d+\s*")
 
 def describe_lookalike(cells: Cells) -> str | None:
     """What the column seems to hold and the options that settle it, if it does not look like names."""
-    seen = list(dict.fromkeys(cells.some_texts(_CELLS_SEEN)))
+    seen = list(dict.fromkeys(cells.some_texts))
     alike = [cell for cell in seen if len(cell) <= _LONGEST_CELL and _LOOKS_LIKE.match(cell)]
     example = next((cell for cell in alike if not _CODE.fullmatch(cell)), None)
     if 2 * len(alike) <= len(seen) or example is None:

@@ -11,7 +11,6 @@ from engine.data.parse.numbers import CURRENCY
 from engine.data.parse.quantities import Notation, split_units
 from engine.data.tables.cells import Cells
 
-_CELLS_SEEN = 30
 _MAY_HAVE_UNIT = re.compile(r"""\W*\d[\d.,' ]*(?![eE][-+]?\d)(?:[^\W\d]|[°"″])""")
 _MAY_BE_DURATION = re.compile(r"\s*-?(?:pt?)?\d[\d.,]* ?[:wdhms]", re.IGNORECASE)
 _NO_UNITS = (
@@ -57,7 +56,7 @@ def find_notation(cells: Cells, insist: bool = False) -> Notation | None:
 
 
 def find_unit(cells: Cells, insist: bool = False) -> Notation | None:
-    if not any(map(_MAY_HAVE_UNIT.match, cells.some_texts(_CELLS_SEEN))):
+    if not any(map(_MAY_HAVE_UNIT.match, cells.some_texts)):
         return None
     units = count_units(cells)
     if not units:
@@ -95,7 +94,7 @@ def _has_clocks(cells: Cells) -> bool:
 
 
 def _find_durations(cells: Cells) -> Notation | None:
-    if not any(map(_MAY_BE_DURATION.match, cells.some_texts(_CELLS_SEEN))) or _count_bare(cells):
+    if not any(map(_MAY_BE_DURATION.match, cells.some_texts)) or _count_bare(cells):
         return None
     uniques = cells.text_factors.uniques
     others = uniques.filter(~uniques.str.contains(_TIME_OF_DAY))

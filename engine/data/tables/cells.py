@@ -19,8 +19,19 @@ from engine.errors import DataError, Place
 NO_ROWS: Indexes = np.empty(0, np.intp)
 
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean}
+_PLAIN_DTYPES = {
+    *_DTYPES.values(),
+    pl.Float32,
+    pl.Int8,
+    pl.Int16,
+    pl.Int32,
+    pl.UInt8,
+    pl.UInt16,
+    pl.UInt32,
+    pl.UInt64,
+}
 EXACT_IN_FLOAT = 2**53
-_ROWS_TO_SEE_ALL = 30_000
+_ROWS_TO_SEE_ALL, _CELLS_SEEN = 30_000, 200
 _ROWS_SEARCHED_FOR_FAULTS = 200
 _MIDNIGHT = "T00:00:00"
 
@@ -75,12 +86,14 @@ class Cells:
     def text(self) -> pl.Series | None:
         return next((part for part in self.parts if part.dtype == pl.String), None)
 
-    def some_texts(self, count: int) -> list[str]:
+    @cached_property
+    def some_texts(self) -> list[str]:
         """From all over the column, for a quick look that spares most columns the full rules."""
         if (text := self.text) is None:
             return []
         text = text.drop_nulls() if text.has_nulls() else text
-        return (text if len(text) <= count else text.gather(np.arange(count) * len(text) // count)).to_list()
+        count = min(len(text), _CELLS_SEEN)
+        return text.gather(np.arange(count) * len(text) // count).to_list()
 
     @property
     def text_factors(self) -> Factors:
@@ -132,7 +145,8 @@ def unusable(name: str, content: str) -> CellsError:
 def factorize(part: pl.Series) -> Factors:
     if part.dtype == pl.String:
         # The first rows of a long column nearly always show all of its values, which saves a pass.
-        uniques = part.slice(0, _ROWS_TO_SEE_ALL).unique().drop_nulls()
+        uniques = part.slice(0, _ROWS_TO_SEE_ALL).unique()
+        uniques = uniques.drop_nulls() if uniques.has_nulls() else uniques
         codes = part.cast(pl.Enum(uniques), strict=False)
         if codes.null_count() > part.null_count():
             uniques = part.unique().drop_nulls()
@@ -172,14 +186,14 @@ def _from_array(name: str, values: NDArray[Any]) -> pl.Series | list[Any]:
 
 def _plain_series(name: str, series: pl.Series) -> pl.Series:
     dtype = series.dtype
+    if type(dtype) in _PLAIN_DTYPES:
+        return series
     if isinstance(dtype, pl.BaseExtension):
         return _plain_series(name, series.ext.storage())
     if dtype.is_nested():
         raise unusable(name, f"nested values, {dtype!s:.100}")
     if dtype in (pl.Int128, pl.UInt128, pl.Float16):
         return series.cast(pl.Float64)
-    if dtype in (pl.String, pl.Boolean) or dtype.is_integer() or dtype.is_float():
-        return series
     if isinstance(dtype, pl.Decimal):
         return series.cast(pl.String).cast(pl.Float64)  # through its digits, to round as a CSV's would
     if isinstance(dtype, pl.Duration):
