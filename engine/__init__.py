@@ -8,6 +8,7 @@ from engine.data import Dataset, Encoded, Encoder, ReadOptions, Schema, Table, p
 from engine.data.keeping import KeepOptions, plain_values
 from engine.data.parse.categories import written
 from engine.data.rows import rows_to_learn_from
+from engine.data.wording import some
 from engine.formats.answers import answer_columns
 from engine.formats.conversion import convert
 from engine.formats.footprint import loading_bytes
@@ -84,6 +85,7 @@ __all__ = [
     "report_policy",
     "rows_to_learn_from",
     "score",
+    "some",
     "train",
     "tree_rules",
     "tree_svg",

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from engine.options import Algorithm, Label, Pruning, Task
+from engine.options.notes import Description, Tags
 
 # A card may come from an uploaded file, and the report computes with its numbers.
 Size = Annotated[int, Field(ge=0, lt=2**53)]
@@ -139,7 +140,20 @@ class Inspection(Result):
     dependence: dict[str, DependenceCurve]
 
 
-class Summary(Result):
+class TrainingData(Result):
+    sha256: str = Field(pattern="^[0-9a-f]{64}$", description="Of the table as it was sent.")
+
+
+class Lineage(Result):
+    """Where a model came from."""
+
+    data: TrainingData | None = Field(default=None, description="Null if the table did not come as bytes.")
+    weald_version: str | None = Field(default=None, max_length=64, description="The release that trained it.")
+    description: Description | None = None
+    tags: Tags = {}
+
+
+class Summary(Lineage):
     """A model's card, less what the registry adds."""
 
     algorithm: Algorithm

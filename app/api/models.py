@@ -16,16 +16,18 @@ from app.api.schemas import (
     NAME_HELP,
     NAME_PATTERN,
     REFERENCE_HELP,
-    Alias,
+    AliasHistory,
+    AliasMove,
     Card,
     ListedModel,
     ModelList,
+    Promoted,
     Promotion,
 )
 from app.http.body import decompressed, open_body, read_document, unwrap_file
 from app.http.request import RawRequest
 from app.http.streaming import file_pieces, streamed
-from app.services import model_files
+from app.services import model_files, promotion
 from app.services.threads import in_thread
 from app.store.catalogue import ALIAS
 from app.store.registry import Stored
@@ -48,11 +50,21 @@ AliasName = Annotated[
 async def list_models(
     raw: CurrentRequest,
     name: Annotated[str | None, Query(description="Only the versions of this name.")] = None,
+    search: Annotated[
+        str,
+        Query(
+            alias="q",
+            max_length=200,
+            pattern=r"^[^\x00]*$",
+            description="Words that must each be in the name, an alias, the target, the description "
+            "or a tag, which reads `key=value`. Case is ignored.",
+        ),
+    ] = "",
     limit: Annotated[int, Query(ge=0, le=10_000)] = 1_000,
     offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
 ) -> ModelList:
     """An outline of each version, by name and then by number."""
-    versions, total = await in_thread(raw.service.registry.catalogue.page, name, limit, offset)
+    versions, total = await in_thread(raw.service.registry.catalogue.page, name, search, limit, offset)
     return ModelList(models=[ListedModel.of(version) for version in versions], total=total)
 
 
@@ -111,11 +123,21 @@ async def upload_model(
 
 
 @router.put("/models/{name}/aliases/{alias}", openapi_extra=json_body(Promotion, examples.PROMOTE))
-async def set_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> Alias:
+async def set_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> Promoted:
     """Promote a version, or roll back to one. Every worker follows on its next request."""
-    number = (await open_body(_read_promotion, raw, await raw.body())).version
-    await in_thread(raw.service.registry.catalogue.set_alias, name, alias, number)
-    return Alias(name=name, alias=alias, version=number, model=f"{name}@{number}")
+    asked = await open_body(_read_promotion, raw, await raw.body())
+    changes = await promotion.promote(raw.service, raw.claim, name, alias, asked.version, asked.force)
+    return Promoted(
+        name=name, alias=alias, version=asked.version, model=f"{name}@{asked.version}", **changes._asdict()
+    )
+
+
+@router.get("/models/{name}/aliases/{alias}")
+async def get_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> AliasHistory:
+    """The version that the alias means, and those that it has meant."""
+    moves = await in_thread(raw.service.registry.catalogue.alias_history, name, alias)
+    history, number = [AliasMove(**move._asdict()) for move in moves], moves[0].version
+    return AliasHistory(name=name, alias=alias, version=number, model=f"{name}@{number}", history=history)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)

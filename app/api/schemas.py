@@ -9,7 +9,7 @@ from app.store.job_records import Job
 from app.store.registry import Stored
 from engine import KeepOptions, ReadOptions
 from engine.options import Algorithm, CompareOptions, Label, Options, PredictOptions, Task, TrainOptions
-from engine.results import Explanation, OutOfBag, Summary, optional
+from engine.results import Explanation, Lineage, OutOfBag, Summary, optional
 
 NAME_PATTERN = f"^{NAME}$"
 NAME_HELP = "Up to 64 letters, digits, `_` and `-`. A name in use gets a new version. By default one is made."
@@ -71,6 +71,7 @@ class EvaluateFields(ReadOptions):
 
 class Promotion(Options):
     version: int = Field(ge=1, lt=10**18, strict=True, description="The version that the alias is to mean.")
+    force: bool = Field(default=False, description="Even if it predicts another target, or has another task.")
 
 
 class Alias(BaseModel):
@@ -78,6 +79,20 @@ class Alias(BaseModel):
     alias: str
     version: int
     model: str = Field(description="The id of that version.")
+
+
+class Promoted(Alias):
+    new_columns: list[str] = Field(description="Those that it needs, and the alias's last version did not.")
+    warnings: list[str]
+
+
+class AliasMove(BaseModel):
+    version: int
+    at: str | None = Field(description="In ISO 8601. Null if release 0.1 set it.")
+
+
+class AliasHistory(Alias):
+    history: list[AliasMove] = Field(description="Newest first, up to the last 1,000.")
 
 
 class Identity(BaseModel):
@@ -95,7 +110,7 @@ class Card(Summary, Identity):
         return cls(**_identity(stored.version), **dict(stored.model.summary))
 
 
-class Outline(BaseModel):
+class Outline(Lineage):
     algorithm: Algorithm
     task: Task
     target: str | None

@@ -38,9 +38,9 @@ Prefer = Annotated[str | None, Header(description="`respond-async` answers at on
 )
 async def train(raw: CurrentRequest, prefer: Prefer = None) -> Response:
     """Learn from a table, and add the model to the registry."""
-    training, size = await _read_job(raw, _read_training)
+    name, training, size = await _read_job(raw, _read_training)
     if _wants_job(raw.listed(b"prefer")):
-        job = await raw.service.jobs.start(raw.claim, size, training)
+        job = await raw.service.jobs.start(raw.claim, size, name, training)
         return pointing_at(raw, f"/jobs/{job.id}", job, 202, {"Preference-Applied": "respond-async"})
     return created(raw, await raw.service.jobs.run(raw.claim, size, partial(training, None)))
 
@@ -61,14 +61,16 @@ async def _read_job(raw: RawRequest, read: Callable[[RawRequest, bytes], T]) -> 
     return await read_in_turn(read, raw, await raw.body())
 
 
-def _read_training(raw: RawRequest, body: bytes) -> tuple[Callable[[str | None, Run], Stored], int]:
-    """All that a queued job keeps, and its size. The request's bytes and cells are let go."""
+def _read_training(
+    raw: RawRequest, body: bytes
+) -> tuple[str | None, Callable[[str | None, Run], Stored], int]:
+    """The model's name, all that a queued job keeps, and its size. The request's cells are let go."""
     submission = read_submission(raw, body, TrainFields)
     fields, data = submission.fields, _labelled_data(raw, submission)
     options = TrainOptions(**fields.model_dump(include=set(TrainOptions.model_fields), exclude_unset=True))
     validation = _pruning_set(submission, data)
     size = _size_of(data) + (_size_of(validation) if validation else 0)
-    return partial(raw.service.train, fields.name, data, options, validation), size
+    return fields.name, partial(raw.service.train, fields.name, data, options, validation), size
 
 
 def _read_comparison(raw: RawRequest, body: bytes) -> tuple[Callable[[Run], Comparison], int]:

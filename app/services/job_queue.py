@@ -46,11 +46,13 @@ class Jobs:
         with self._place(request, table_bytes) as claim:
             return await self._run(claim, work, lambda _: None)
 
-    async def start(self, request: Claim, table_bytes: int, work: Callable[[str, Run], Any]) -> Job:
+    async def start(
+        self, request: Claim, table_bytes: int, name: str | None, work: Callable[[str, Run], Any]
+    ) -> Job:
         """Leave `work` in the background. It must pass the job's id on to the registry."""
         with ExitStack() as place:
             claim = place.enter_context(self._place(request, table_bytes))
-            job = await in_thread(self.records.create)
+            job = await in_thread(self.records.create, name)
             task = asyncio.create_task(self._supervise(job, claim, partial(work, job.id)))
             kept = place.pop_all()
         self._background.add(task)

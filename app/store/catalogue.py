@@ -3,14 +3,13 @@
 import mmap
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from app.errors import ConflictError, NotFoundError
-from app.store.database import Database
+from app.store.database import Database, timestamp
 from app.store.job_records import OPEN
 from engine.errors import CancelledError
 
@@ -18,6 +17,7 @@ NAME = r"[A-Za-z0-9_-]{1,64}"
 ALIAS = r"[A-Za-z][A-Za-z0-9_-]{0,63}"
 _REFERENCE = re.compile(rf"(?P<name>{NAME})(?:@(?:(?P<version>[0-9]{{1,18}})|(?P<alias>{ALIAS})))?")
 _MAX_REMEMBERED = 10_000
+_MOVES_KEPT = 1_000  # of each alias
 
 
 class Saved(NamedTuple):
@@ -36,6 +36,13 @@ class Version(NamedTuple):
     created: str
     saved: Saved
     outline: str  # JSON: enough of the card to list the version without opening its file
+
+
+class Move(NamedTuple):
+    """An alias was pointed at a version."""
+
+    version: int
+    at: str | None  # None for an alias that is older than the history
 
 
 class Catalogue:
@@ -62,13 +69,23 @@ class Catalogue:
                 known = self._remembered[reference] = (_revision(db), _matching(db, reference, limit=1)[0])
         return known[1]
 
-    def page(self, name: str | None, limit: int = -1, offset: int = 0) -> tuple[list[Version], int]:
-        """Some versions, by name and then number, and how many there are in all."""
-        chosen = "FROM versions WHERE ?1 IS NULL OR name = ?1"
+    def page(
+        self, name: str | None, search: str = "", limit: int = 2**62, offset: int = 0
+    ) -> tuple[list[Version], int]:
+        """Some versions, by name and then number, and how many there are in all.
+
+        Each word of `search` must be part of a version's search text or of one of its aliases, in any case.
+        """
+        has_word = """(instr(search_text, ?) OR EXISTS (SELECT 1 FROM aliases
+            WHERE aliases.name = versions.name AND aliases.version = versions.version
+            AND instr(lower(alias), ?)))"""
+        words = search.casefold().split()
+        chosen = " AND ".join(["FROM versions WHERE name = coalesce(?, name)", *[has_word] * len(words)])
+        values = [name, *(word for word in words for _ in range(2))]
         with self._database.read() as db:
-            [total] = db.execute(f"SELECT count(*) {chosen}", [name]).fetchone()
+            [total] = db.execute(f"SELECT count(*) {chosen}", values).fetchone()
             rows = db.execute(
-                f"SELECT * {chosen} ORDER BY name, version LIMIT ?2 OFFSET ?3", [name, limit, offset]
+                f"SELECT * {chosen} ORDER BY name, version LIMIT ? OFFSET ?", [*values, limit, offset]
             )
             return [_version(db, row) for row in rows], total
 
@@ -76,21 +93,24 @@ class Catalogue:
         with self._database.read() as db:
             return dict(db.execute("SELECT file, file_bytes FROM versions").fetchall())
 
-    def add(self, name: str, saved: Saved, outline: str, job_id: str | None = None) -> Version:
+    def add(
+        self, name: str, saved: Saved, outline: str, keywords: list[str], job_id: str | None = None
+    ) -> Version:
         """The job succeeds in the same transaction, so that a cancelled one never leaves a model."""
-        created = datetime.now(UTC).isoformat(timespec="seconds")
+        created, search_text = timestamp(), " ".join([name, *keywords]).casefold()
         with self._change() as db:
             # A name outlives its versions, so that no number is used twice.
             db.execute("INSERT OR IGNORE INTO names VALUES (?, 0)", [name])
             db.execute("UPDATE names SET last_version = last_version + 1 WHERE name = ?", [name])
             db.execute(
-                "INSERT INTO versions SELECT name, last_version, ?, ?, ?, ?, ? FROM names WHERE name = ?",
-                [*saved, created, outline, name],
+                "INSERT INTO versions SELECT name, last_version, ?, ?, ?, ?, ?, ? FROM names WHERE name = ?",
+                [*saved, created, outline, search_text, name],
             )
             db.execute("DELETE FROM loose_files WHERE file = ?", [saved.file])
             [version] = _matching(db, name, limit=1)
-            succeed = f"UPDATE jobs SET state = 'succeeded', progress = 1, model = ? WHERE id = ? AND {OPEN}"
-            if job_id and not db.execute(succeed, [version.id, job_id]).rowcount:
+            succeed = f"""UPDATE jobs SET state = 'succeeded', progress = 1, model = ?, name = ?,
+                started = coalesce(started, created), ended = ? WHERE id = ? AND {OPEN}"""
+            if job_id and not db.execute(succeed, [version.id, name, created, job_id]).rowcount:
                 raise CancelledError("The job was cancelled.")
         return version
 
@@ -105,10 +125,28 @@ class Catalogue:
                 self._note_loose(db, file)
         return files
 
-    def set_alias(self, name: str, alias: str, number: int) -> None:
+    def set_alias(
+        self, name: str, alias: str, number: int, check: Callable[[Version, Version], None]
+    ) -> None:
+        """`check` is given the alias's present version, if it has one, and the new one. It may refuse."""
         with self._change() as db:
-            _matching(db, f"{name}@{number}")
+            [version] = _matching(db, f"{name}@{number}")
+            taken = dict(db.execute("SELECT alias, version FROM aliases WHERE name = ?", [name]).fetchall())
+            if alias not in taken:
+                _refuse_lookalike(name, alias, taken)
+            elif taken[alias] == number:
+                return
+            else:
+                check(_matching(db, f"{name}@{alias}")[0], version)
             db.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?, ?)", [name, alias, number])
+            _record_move(db, name, alias, number)
+
+    def alias_history(self, name: str, alias: str) -> list[Move]:
+        """Newest first, so the first is where the alias points now."""
+        moves = "SELECT version, at FROM alias_history WHERE name = ? AND alias = ? ORDER BY number DESC"
+        with self._database.read() as db:
+            _matching(db, f"{name}@{alias}")
+            return [Move(*row) for row in db.execute(moves, [name, alias])]
 
     def remove_alias(self, name: str, alias: str) -> None:
         with self._change() as db:
@@ -179,6 +217,22 @@ def _version(db: sqlite3.Connection, row: sqlite3.Row) -> Version:
     aliases = sorted(alias for [alias] in found)
     saved = Saved(*(row[field] for field in Saved._fields))
     return Version(f"{name}@{number}", name, number, aliases, row["created"], saved, row["outline"])
+
+
+def _record_move(db: sqlite3.Connection, name: str, alias: str, version: int) -> None:
+    own, key = "FROM alias_history WHERE name = ? AND alias = ?", [name, alias]
+    [number] = db.execute(f"SELECT coalesce(max(number), 0) + 1 {own}", key).fetchone()
+    db.execute("INSERT INTO alias_history VALUES (?, ?, ?, ?, ?)", [*key, number, version, timestamp()])
+    db.execute(f"DELETE {own} AND number <= ?", [*key, number - _MOVES_KEPT])
+
+
+def _refuse_lookalike(name: str, alias: str, taken: Iterable[str]) -> None:
+    for other in taken:
+        if other.lower() == alias.lower():
+            raise ConflictError(
+                f"{name!r} has the alias {other!r}, which differs from {alias!r} only in case. "
+                "Move that one, or choose another word."
+            )
 
 
 def _refuse_unsafe_removal(versions: list[Version], every_version: bool) -> None:

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 
 from filelock import FileLock
@@ -31,7 +32,32 @@ _MIGRATIONS = [
         id TEXT PRIMARY KEY, worker TEXT NOT NULL, state TEXT NOT NULL, progress REAL NOT NULL,
         model TEXT, error TEXT
     );
+    """,
     """
+    ALTER TABLE versions ADD COLUMN search_text TEXT NOT NULL DEFAULT '';
+    UPDATE versions
+        SET search_text = casefold(name || ' ' || coalesce(json_extract(outline, '$.target'), ''));
+    CREATE TABLE alias_history (
+        name TEXT NOT NULL, alias TEXT NOT NULL, number INTEGER NOT NULL, version INTEGER NOT NULL, at TEXT,
+        PRIMARY KEY (name, alias, number)
+    );
+    INSERT INTO alias_history SELECT name, alias, 1, version, NULL FROM aliases;
+    ALTER TABLE jobs ADD COLUMN name TEXT;
+    ALTER TABLE jobs ADD COLUMN created TEXT;
+    ALTER TABLE jobs ADD COLUMN started TEXT;
+    ALTER TABLE jobs ADD COLUMN ended TEXT;
+    UPDATE jobs SET name = substr(model, 1, instr(model, '@') - 1);
+    CREATE TABLE traffic (
+        name TEXT NOT NULL, version INTEGER NOT NULL, seconds BIGINT NOT NULL, start BIGINT NOT NULL,
+        counts BLOB NOT NULL,
+        PRIMARY KEY (name, version, seconds, start),
+        FOREIGN KEY (name, version) REFERENCES versions ON DELETE CASCADE
+    );
+    CREATE TABLE traffic_statuses (
+        name TEXT NOT NULL, version INTEGER NOT NULL, published BIGINT NOT NULL, status TEXT NOT NULL,
+        PRIMARY KEY (name, version), FOREIGN KEY (name, version) REFERENCES versions ON DELETE CASCADE
+    );
+    """,
 ]
 FORMAT_VERSION = len(_MIGRATIONS)
 
@@ -69,6 +95,11 @@ class Database:
             self._writer.close()
 
 
+def timestamp() -> str:
+    """Now, as the catalogue writes it."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
 def _connect(path: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
     connection.row_factory = sqlite3.Row
@@ -82,5 +113,6 @@ def _migrate(connection: sqlite3.Connection, path: Path) -> None:
         raise StorageError(
             f"{path} has format {found}, and this release reads up to {FORMAT_VERSION}. Upgrade Weald."
         )
+    connection.create_function("casefold", 1, str.casefold)  # SQLite's lower() knows only ASCII
     for number in range(found, FORMAT_VERSION):
         connection.executescript(f"BEGIN; {_MIGRATIONS[number]} PRAGMA user_version = {number + 1}; COMMIT")

@@ -8,6 +8,7 @@ from app.store.artifacts import ModelFiles
 from app.store.catalogue import Catalogue
 from app.store.database import Database
 from app.store.job_records import JobRecords
+from app.store.traffic import TrafficRecords
 from app.store.workers import Workers
 
 
@@ -25,6 +26,7 @@ class DataFolder:
             raise StorageError(f"The data folder {path} cannot be used ({cause}). See --data-dir.") from error
         self.files.hold_reserve()
         self.jobs = JobRecords(self._database, self.workers.own_id)
+        self.traffic = TrafficRecords(self._database)
 
     def close(self) -> None:
         self._database.close()

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from app.errors import NotFoundError
-from app.store.database import Database
+from app.store.database import Database, timestamp
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 INTERRUPTED = "The service stopped before the job finished. Send it again."
@@ -19,8 +19,12 @@ class Job(BaseModel):
     id: str
     state: State
     progress: float = Field(ge=0, le=1)
+    name: str | None = Field(description="The model's name. One that is made for it is known at the end.")
     model: str | None = Field(description="The id of the model, once the job has succeeded.")
     error: str | None = Field(description="Why the job failed.")
+    created: str | None = Field(description="When it joined the queue, in ISO 8601.")
+    started: str | None = Field(description="When its turn came.")
+    ended: str | None
 
 
 class JobRecords:
@@ -29,12 +33,15 @@ class JobRecords:
     def __init__(self, database: Database, worker: str) -> None:
         self._database, self._worker = database, worker
 
-    def create(self) -> Job:
-        job = Job(id=secrets.token_hex(12), state="queued", progress=0, model=None, error=None)
+    def create(self, name: str | None) -> Job:
+        job_id = secrets.token_hex(12)
         with self._database.write() as db:
-            db.execute("INSERT INTO jobs VALUES (?, ?, 'queued', 0, NULL, NULL)", [job.id, self._worker])
+            db.execute(
+                "INSERT INTO jobs (id, worker, state, progress, name, created) VALUES (?, ?, ?, 0, ?, ?)",
+                [job_id, self._worker, "queued", name, timestamp()],
+            )
             db.execute(f"DELETE FROM jobs WHERE NOT {OPEN} AND rowid <= last_insert_rowid() - ?", [_KEPT])
-        return job
+        return self.get(job_id)
 
     def get(self, job_id: str) -> Job:
         with self._database.read() as db:
@@ -52,14 +59,16 @@ class JobRecords:
     def advance(self, job_id: str, progress: float) -> None:
         with self._database.write() as db:
             db.execute(
-                f"UPDATE jobs SET state = 'running', progress = ? WHERE id = ? AND {OPEN}",
-                [progress, job_id],
+                "UPDATE jobs SET state = 'running', progress = ?, started = coalesce(started, ?) "
+                f"WHERE id = ? AND {OPEN}",
+                [progress, timestamp(), job_id],
             )
 
     def end(self, job_id: str, state: State, error: str | None = None) -> None:
         with self._database.write() as db:
             db.execute(
-                f"UPDATE jobs SET state = ?, error = ? WHERE id = ? AND {OPEN}", [state, error, job_id]
+                f"UPDATE jobs SET state = ?, error = ?, ended = ? WHERE id = ? AND {OPEN}",
+                [state, error, timestamp(), job_id],
             )
 
     def fail_abandoned(self, is_alive: Callable[[str], bool]) -> None:

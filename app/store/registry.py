@@ -15,8 +15,8 @@ from app.store.cache import ModelCache
 from app.store.catalogue import Catalogue, Version
 from engine.errors import ModelFileError
 
-_OUTLINE = {"algorithm", "task", "target", "n_rows"}
-_OUTLINE_OF_OOB = {"n_rows", "coverage", "baseline", "accuracy", "rmse", "r2"}
+_OUTLINE = {"algorithm", "task", "target", "n_rows", "data", "weald_version", "description", "tags"}
+_OUTLINE_OF_OOB = {"n_rows", "coverage", "baseline", "accuracy", "auc", "log_loss", "rmse", "r2"}
 
 
 class Stored(NamedTuple):
@@ -43,7 +43,9 @@ class Registry:
             saved = self.files.write(file, content, sample)
             with self.files.open_model(saved) as written:
                 self._sound[file] = _stamp(written)
-            version = self.catalogue.add(name or f"model-{file[:8]}", saved, outline, job_id)
+            version = self.catalogue.add(
+                name or f"model-{file[:8]}", saved, outline, _keywords(model), job_id
+            )
         except Exception:
             self._discard([file])
             raise
@@ -123,6 +125,12 @@ class Registry:
             self._sound.pop(file, None)
         with suppress(StorageError):  # the note then stays, and is dropped after this worker ends
             self.catalogue.forget_loose(files)
+
+
+def _keywords(model: engine.Model) -> list[str]:
+    """What a search finds the model by, beside its name."""
+    card = model.summary
+    return [card.target or "", card.description or "", *(f"{key}={text}" for key, text in card.tags.items())]
 
 
 def _stamp(file: BinaryIO) -> tuple[int, int]:

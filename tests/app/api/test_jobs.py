@@ -31,9 +31,11 @@ def test_a_job_ends_with_its_model(client, wait_until):
     location = submit(client, TINY | {"name": "m"})
 
     job = wait_until(lambda: job_in(client, location, "succeeded", "failed"))
-    assert job == {"id": location[6:], "state": "succeeded", "progress": 1, "model": "m@1", "error": None}
     assert client.get("/jobs").json() == {"jobs": [job]}
     assert client.delete(location).json() == job
+    assert job.pop("created") <= job.pop("started") <= job.pop("ended")
+    assert job.pop("id") == location[6:]
+    assert job == {"state": "succeeded", "progress": 1, "name": "m", "model": "m@1", "error": None}
 
 
 def test_a_failed_job_says_why(make_client, wait_until):
