@@ -10,9 +10,9 @@ import numpy as np
 from engine.arrays import Floats
 from engine.data import Dataset
 from engine.errors import DataError
-from engine.learners.folds import deal_folds, hold_out, with_usable_times
-from engine.learners.leaks import find_groups
 from engine.learners.training import for_scoring, learn
+from engine.learners.validation.folds import deal_folds, hold_out, with_usable_times
+from engine.learners.validation.leaks import find_groups
 from engine.models.metrics import mean_auc, score
 from engine.options import Algorithm, CompareOptions, TrainOptions
 from engine.results import Comparison, Metrics, Score

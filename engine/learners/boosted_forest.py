@@ -14,10 +14,10 @@ from engine.learners.blending import FOREST_TREES, MOST_CLASSES_BLENDED, Blend, 
 from engine.learners.bootstrap import frequencies_of
 from engine.learners.calibrating import can_calibrate, covered_part
 from engine.learners.cards import judge, summarise
-from engine.learners.folds import deal_folds
 from engine.learners.planning import plan_growth
 from engine.learners.pruner import refuse_pruning_set
 from engine.learners.reporting import count_classes, report_scores
+from engine.learners.validation.folds import deal_folds
 from engine.learners.weights import class_weights, row_weights
 from engine.limits import check_limit
 from engine.models.boosted_forest import BoostedForest

@@ -8,7 +8,7 @@ from engine.data import Dataset
 from engine.errors import OptionError
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.tree import Trees
-from engine.learners.folds import Split, deal_folds, hold_out
+from engine.learners.validation.folds import Split, deal_folds, hold_out
 from engine.learners.weights import class_weights, row_weights
 from engine.limits import Limits
 from engine.models.forest import Forest

@@ -11,12 +11,12 @@ from engine.data import Dataset, Encoder, ReadOptions, Table, prepare
 from engine.data.row_keys import RowKey
 from engine.errors import DataError, OptionError
 from engine.learners.boosted_forest import fit_boosted_forest
-from engine.learners.folds import with_usable_times
 from engine.learners.forest import fit_cart, fit_forest
-from engine.learners.forward import Rehearsal, add_forward, rehearse
-from engine.learners.leaks import find_giveaways, find_groups, group_duplicates
 from engine.learners.loess import fit_loess
 from engine.learners.reporting import count_classes
+from engine.learners.validation.folds import with_usable_times
+from engine.learners.validation.forward import Rehearsal, add_forward, rehearse
+from engine.learners.validation.leaks import find_giveaways, find_groups, group_duplicates
 from engine.limits import Limits
 from engine.models.classes import choose_positive
 from engine.models.model import Model

@@ -10,7 +10,7 @@ from engine.arrays import Int32s
 from engine.data import Dataset
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.learners.fitting import Fitted, grow_forest, score_forest
-from engine.learners.folds import LATEST_SHARE, hold_out
+from engine.learners.validation.folds import LATEST_SHARE, hold_out
 from engine.options import ForestOptions
 from engine.results import Trial, Tuning
 from engine.run import Run

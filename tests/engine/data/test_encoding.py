@@ -191,7 +191,7 @@ def fast_path_schema(learn, request):
 
 def outcome(encode):
     try:
-        matrix, warnings = encode()
+        matrix, warnings, _ = encode()
     except WealdError as error:
         return str(error)
     assert matrix.flags.c_contiguous

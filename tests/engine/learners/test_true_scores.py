@@ -9,7 +9,7 @@ from sklearn import datasets
 
 import engine
 from engine.errors import OptionError
-from engine.learners.folds import deal_folds, hold_out
+from engine.learners.validation.folds import deal_folds, hold_out
 from engine.options import CompareOptions, TrainOptions
 from tests.engine import naive
 

@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats, for_kernels
 from engine.data import Dataset
 from engine.data.row_keys import RowKey
-from engine.learners.folds import LATEST_SHARE, split_in_time, with_usable_times
+from engine.learners.validation.folds import LATEST_SHARE, split_in_time, with_usable_times
 from engine.models.forest import Forest
 from engine.models.metrics import score, squared_errors
 from engine.models.model import Model
