@@ -22,6 +22,7 @@ from engine.inspection.partial_dependence import dependence
 from engine.inspection.tree_nodes import view_tree
 from engine.inspection.tree_svg import tree_svg
 from engine.inspection.tree_text import tree_rules
+from engine.kernels.jit import set_spare_cache
 from engine.learners.training import fit, train
 from engine.models.bagged_loess import BaggedLoess
 from engine.models.boosted_forest import BoostedForest
@@ -85,6 +86,7 @@ __all__ = [
     "report_policy",
     "rows_to_learn_from",
     "score",
+    "set_spare_cache",
     "some",
     "train",
     "tree_rules",

@@ -6,10 +6,10 @@ import numpy as np
 
 from engine.formats.native import dump_model, load_model
 from engine.inspection.tree_nodes import view_tree
-from engine.kernels.cache import remove_unused_folders
+from engine.kernels.cache import is_on_disk, remove_unused_folders
 from engine.kernels.grow import ranks
 from engine.kernels.grow.grower import grow_trees
-from engine.kernels.jit import CACHE_FOLDER
+from engine.kernels.jit import CACHE_FOLDERS
 from engine.learners.training import train
 from engine.models.forest import Forest
 from engine.models.model import Model
@@ -19,8 +19,8 @@ from engine.trees.ordering import order_by_first_tree
 
 
 def is_compiled() -> bool:
-    """Whether `warm_up` will find the slowest kernel on disk."""
-    return any(CACHE_FOLDER.glob(f"*/*.{grow_trees.__name__}-*.nbc"))
+    """Whether `warm_up` will find the slowest kernel on disk, compiled for this processor."""
+    return is_on_disk(grow_trees)
 
 
 def _train(**options: Any) -> tuple[Model, Any]:
@@ -30,7 +30,8 @@ def _train(**options: Any) -> tuple[Model, Any]:
 
 def warm_up() -> None:
     """What training a forest, storing it and predicting need."""
-    remove_unused_folders(CACHE_FOLDER)
+    for folder in CACHE_FOLDERS:
+        remove_unused_folders(folder)
     model, rows = _train(n_trees=10)
     load_model(dump_model(model)).predict(rows)
     row_order = order_by_first_tree(cast(Forest, model).predictor, rows, 1)

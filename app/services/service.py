@@ -88,6 +88,7 @@ class Service:
         await asyncio.sleep(0.01)  # for their answers to be written
 
     def _warm_up(self) -> None:
+        engine.set_spare_cache(self.settings.data_dir / "kernels")
         if not engine.is_compiled():
             logger.info(
                 "Compiling the kernels for this machine. This happens once, and takes up to a minute."

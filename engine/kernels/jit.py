@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.registry import cpu_target
 
 from engine.kernels.cache import cached
 
@@ -21,23 +22,27 @@ CHECKS_BOUNDS = bool(numba.config.BOUNDSCHECK)
 
 
 def _cache_folder() -> Path:
-    # Numba notices a change only in a kernel's own file, so each version of the package gets its own folder.
+    """One for each version of the kernels, of numba and of the processor.
+
+    Numba notices a change only in a kernel's own file, and machines may share a folder.
+    """
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    target = repr((numba.__version__, cpu_target.target_context.codegen().magic_tuple())).encode()
     root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("weald"))
-    return root / f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}{'-checked' * CHECKS_BOUNDS}"
+    return root / f"kernels-{hashlib.sha256(sources + target).hexdigest()[:16]}{'-checked' * CHECKS_BOUNDS}"
 
 
-CACHE_FOLDER = _cache_folder()
+CACHE_FOLDERS = [_cache_folder()]
+
+
+def set_spare_cache(root: Path) -> None:
+    """Keep under `root` the kernels that the usual folder lacks and cannot take."""
+    CACHE_FOLDERS[1:] = [root / CACHE_FOLDERS[0].name]
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
-    # Numba reads this setting while it decorates. Other users of numba keep their own.
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(CACHE_FOLDER)
-    try:
-        return cast(Function, cached(numba.njit(**_FLAGS)(function)))
-    finally:
-        numba.config.CACHE_DIR = usual
+    return cast(Function, cached(numba.njit(**_FLAGS)(function), CACHE_FOLDERS))
 
 
 def inline(function: Function) -> Function:

@@ -1,9 +1,12 @@
 import os
+import subprocess
+import sys
 
 import numba
 import pytest
 
-from engine.kernels.cache import cached, remove_unused_folders
+from engine.kernels.cache import cached, is_on_disk, remove_unused_folders
+from tests.processes import ROOT
 
 
 def double(number):
@@ -11,10 +14,9 @@ def double(number):
 
 
 @pytest.fixture
-def new_kernel(tmp_path, monkeypatch):
+def new_kernel(tmp_path):
     """The kernel as a new process would find it."""
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
-    return lambda: cached(numba.njit(double))
+    return lambda: cached(numba.njit(double), [tmp_path])
 
 
 @pytest.mark.parametrize("kind", ["nbi", "nbc"])
@@ -36,6 +38,26 @@ def test_a_kernel_runs_though_it_cannot_be_saved(new_kernel, monkeypatch):
     monkeypatch.setattr(os, "replace", no_space)
 
     assert new_kernel()(2) == 4
+
+
+def test_what_the_first_folder_cannot_take_is_kept_in_the_second(tmp_path):
+    (tmp_path / "a file").touch()
+    folders = [tmp_path / "a file", tmp_path / "spare"]
+    first, later = (cached(numba.njit(double), folders) for _ in range(2))
+
+    assert not is_on_disk(later)
+    first(1)
+    assert is_on_disk(later)
+    assert (later(3), later.stats.cache_hits.total()) == (6, 1)
+
+
+def test_kernels_of_another_processor_do_not_count_as_compiled():
+    def is_compiled(program="", **variables):
+        command = [sys.executable, "-c", f"import engine; {program}print(engine.is_compiled())"]
+        return subprocess.check_output(command, cwd=ROOT, env=os.environ | variables, text=True).strip()
+
+    assert is_compiled("engine.warm_up(); ") == "True"
+    assert is_compiled(NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="-avx") == "False"
 
 
 def test_only_long_unused_folders_of_other_releases_are_removed(tmp_path):

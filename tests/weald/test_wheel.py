@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import pytest
 from numba.core.caching import UserProvidedCacheLocator
 
-from engine.kernels.jit import CACHE_FOLDER
+from engine.kernels.jit import CACHE_FOLDERS
 from tests.processes import ROOT, free_port, serving
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
@@ -42,8 +42,8 @@ def lend_machine_code(packages, cache):
         installed = packages / source.relative_to(ROOT)
         shutil.copystat(source, installed)
         old, new = map(UserProvidedCacheLocator.get_suitable_cache_subpath, (source, installed))
-        if source.name == "__init__.py" and (CACHE_FOLDER / old).exists():
-            shutil.copytree(CACHE_FOLDER / old, cache / CACHE_FOLDER.name / new)
+        if source.name == "__init__.py" and (CACHE_FOLDERS[0] / old).exists():
+            shutil.copytree(CACHE_FOLDERS[0] / old, cache / CACHE_FOLDERS[0].name / new)
 
 
 def test_the_wheel_trains_saves_pushes_and_predicts_outside_the_checkout(tmp_path, path, model, monkeypatch):
