@@ -1,13 +1,14 @@
 import os
 import signal
+import sys
 import time
 
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
 import engine
 from engine.data import Table, prepare
-from engine.errors import CancelledError
+from engine.errors import CancelledError, ClusterError
 from engine.options import TrainOptions
 from tests.engine import naive
 
@@ -71,3 +72,33 @@ def test_losing_a_worker_midway_changes_nothing(cluster):
 
     assert fit(scheduler=cluster.scheduler_address, progress=kill_one) == fit()
     assert not victims
+
+
+def test_losing_every_worker_and_so_the_table_changes_nothing(cluster):
+    with Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        victims = list(client.run(os.getpid).values())
+
+    def kill_all(share):
+        while share > 0.1 and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    assert fit(200, scheduler=cluster.scheduler_address, progress=kill_all) == fit(200)
+    assert not victims
+
+
+@pytest.mark.parametrize("has_weald", [True, False], ids=["another release", "no Weald"])
+def test_a_worker_without_this_release_is_named(cluster, has_weald):
+    def replace_weald():
+        module = type(sys)("other") if has_weald else None
+        if module:
+            module.release = lambda: "other"
+        sys.modules["engine.trees.cluster"] = module
+
+    with Client(cluster, set_as_default=False) as client:
+        client.wait_for_workers(2)
+        odd = min(client.nthreads())
+        client.run(replace_weald, workers=[odd])
+        with pytest.raises(ClusterError, match=f"worker {odd} does not run this release"):
+            fit(scheduler=cluster.scheduler_address)
+        client.run(lambda: sys.modules.pop("engine.trees.cluster") and None, workers=[odd])
