@@ -16,6 +16,7 @@ from app.api.openapi import complete_document
 from app.api.v2 import routes as v2
 from app.console import routes as console
 from app.http.middleware import Middleware, Shortcut
+from app.http.prefix import UnderPrefix
 from app.http.problems import error_response
 from app.http.routing import answer_unrouted
 from app.services.service import Service
@@ -57,7 +58,9 @@ def create_app(settings: Settings) -> ASGIApp:
     for routes in (train, predict, inspection, console, jobs, v2, models, health):
         api.include_router(routes.router)
     complete_document(api, needs_key=settings.api_key is not None)
-    app = Middleware(api, settings, _SHORTCUTS)
+    app: ASGIApp = Middleware(api, settings, _SHORTCUTS)
+    if settings.root_path:
+        app = UnderPrefix(app, settings.root_path, [*api.openapi()["paths"], "/docs", "/static"])
     if not settings.cors_origins:
         return app
     return CORSMiddleware(app, settings.cors_origins, ["*"], ["*"], expose_headers=_READABLE_HEADERS)

@@ -1,5 +1,6 @@
 """Every setting, each of which is also a WEALD_* environment variable."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -19,12 +20,15 @@ _IDLE_BYTES, _SHARE_BUDGETED = 384 * 2**20, 0.9
 
 
 class Settings(BaseSettings, Limits):
-    model_config = SettingsConfigDict(env_prefix="WEALD_", env_ignore_empty=True)
+    model_config = SettingsConfigDict(env_prefix="WEALD_", env_ignore_empty=True, hide_input_in_errors=True)
 
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
     port: int = Field(default=8000, ge=0, le=65_535, description="The port to listen on.")
     data_dir: Path = Field(default=user_data_path("weald"), description="Where models are kept.")
     workers: int = Field(default=1, ge=1, description="Server processes.")
+    root_path: str = Field(
+        default="", pattern=r"^(/[\w~-][\w.~-]*)*$", description="The prefix under which a proxy serves it."
+    )
     api_key: SecretStr | None = Field(default=None, description="The bearer token that clients must send.")
     threads: int | None = Field(default=None, ge=1, description="Threads for one job. By default all cores.")
     max_running_jobs: int = Field(default=2, ge=1, description="Jobs that a worker runs at once.")
@@ -49,6 +53,24 @@ class Settings(BaseSettings, Limits):
         default="info", description="Requests are logged at `info`."
     )
 
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, given: Any) -> Any:
+        """Kubernetes sets WEALD_PORT=tcp://... in every pod beside a Service named weald."""
+        return cls.model_fields["port"].default if str(given).startswith("tcp://") else given
+
+    @field_validator("root_path", mode="before")
+    @classmethod
+    def _trim_slashes(cls, given: str) -> str:
+        return f"/{given.strip('/')}".rstrip("/")
+
+    @field_validator("dask_scheduler")
+    @classmethod
+    def _require_dask(cls, given: str | None) -> str | None:
+        if given:
+            _require_extra("cluster", "distributed")
+        return given
+
     @field_validator("cors_origins", mode="before")
     @classmethod
     def _split_origins(cls, given: Any, known: ValidationInfo) -> Any:
@@ -72,3 +94,8 @@ class Settings(BaseSettings, Limits):
         for name in affordable.keys() - self.model_fields_set:
             setattr(self, name, min(getattr(self, name), affordable[name]))
         return self
+
+
+def _require_extra(extra: str, module: str) -> None:
+    if find_spec(module) is None:
+        raise ValueError(f"this needs the extra '{extra}': pip install 'weald[{extra}]'")

@@ -48,7 +48,7 @@ class Middleware:
         started = time.perf_counter()
         raw = RawRequest(scope, receive)
         reply = _Reply(raw, send, self._request_id(raw))
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        path = scope["path"].removeprefix(scope.get("root_path", "")) or "/"
         try:
             self._access.check(scope, path, raw.headers)
             if shortcut := self._find_shortcut(scope, path):

@@ -16,6 +16,8 @@ def answer_unrouted(error: HTTPException, scope: Scope) -> Response:
     path = scope["path"]
     if error.status_code == 405:  # the router names the methods of only the first route with this path
         error.headers = {"Allow": ", ".join(_methods_at(path, scope))}
+    elif path == scope.get("root_path"):  # the console's links are relative
+        return RedirectResponse(f"{path}/")
     elif path.endswith("/") and _methods_at(path.rstrip("/"), scope):
         # Only a path, since behind a proxy the scheme and the host that the client used are unknown.
         query = scope["query_string"].decode("latin-1")

@@ -8,6 +8,9 @@ import sys
 import psutil
 import pytest
 
+import engine
+from app.settings import Settings
+from engine.kernels.jit import CACHE_FOLDERS
 from tests.app.helpers import TINY, ask, train_constant
 from tests.processes import ROOT, weald
 
@@ -51,6 +54,32 @@ def test_a_data_folder_that_cannot_be_written_gets_one_line(tmp_path, with_mount
     assert (
         done.stderr == f"The data folder {tmp_path} cannot be used (Read-only file system). See --data-dir.\n"
     )
+
+
+def test_only_the_data_folder_has_to_be_writable(tmp_path, with_mounts):
+    engine.warm_up()
+    data = tmp_path / "data"
+    data.mkdir()
+    others = " ".join(map(str, [ROOT, CACHE_FOLDERS[0].parent]))
+    read_only = f'for folder in {others}; do mount --bind -o ro "$folder" "$folder" || exit; done; cd {ROOT}'
+
+    with weald(tmp_path, with_mounts(read_only)) as server:
+        assert server.http.post("/train", json=TINY).status_code == 201
+        assert "Compiling" not in server.log()
+    assert not list(data.rglob("*grow_trees*"))
+
+
+def test_the_address_that_kubernetes_puts_in_weald_port_is_ignored(monkeypatch):
+    monkeypatch.setenv("WEALD_PORT", "tcp://10.0.0.7:80")
+
+    assert Settings().port == 8000
+
+
+def test_a_missing_extra_stops_the_start(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+
+    with pytest.raises(ValueError, match=r"weald\[cluster\]"):
+        Settings(dask_scheduler="tcp://127.0.0.1:8786")
 
 
 def test_workers_free_the_port_when_their_parent_is_killed(start_server, wait_until):
