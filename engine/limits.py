@@ -10,9 +10,7 @@ from engine.errors import LimitError
 
 
 class Limits(BaseModel):
-    max_body_bytes: int = Field(
-        default=512 * 2**20, ge=1, description="A body, also after gzip and inside xlsx, Parquet and Arrow."
-    )
+    max_body_bytes: int = Field(default=512 * 2**20, ge=1, description="A body, also once it is unpacked.")
     max_cells: int = Field(default=100_000_000, ge=1, description="Rows times columns in one table.")
     max_json_depth: int = Field(default=32, ge=4, le=128, description="Nesting of JSON's arrays and objects.")
     max_columns: int = Field(default=20_000, ge=1, le=65_535, description="Columns in a table.")

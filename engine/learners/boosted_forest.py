@@ -139,16 +139,19 @@ def _score_held_out(
 ) -> None:
     """Each row is answered by the one bag that never saw it, which does a little worse than all together."""
     rows = covered_part(table, left_out).rows
+    rows = rows if len(rows) else table.rows  # if each stands for many cases, no bag holds a whole one out
     if len(rows) > _MOST_ROWS_SCORED:
         rows = np.random.default_rng(seed).choice(rows, _MOST_ROWS_SCORED, replace=False)
     matrix, targets, bits = pick_rows(data.matrix, table.targets, left_out, rows)
     scores = score_out_of_bag(model.predictor, bits[tree_bags], matrix, targets, table.n_classes, run)
     oob = model.summary.oob = report_scores(scores, data.schema.target, targets, model.positive)
-    oob.error_by_trees, oob.coverage = None, len(rows) / len(table.targets)
+    oob.error_by_trees, oob.coverage = None, oob.n_rows / len(table.targets)
     model.summary.warnings += judge(oob)
     if not table.n_classes:
         answers = scores.rows["prediction"]
-        residuals = fit_quantiles(targets - answers, model.variances(answers, answers), *model.predictor.link)
+        residuals = fit_quantiles(
+            targets[scores.covered] - answers, model.variances(answers, answers), *model.predictor.link
+        )
         model.stats = model.stats._replace(residuals=residuals)
-    sample = take_sample(data.matrix, table.targets, rows if len(rows) else table.rows, left_out, seed)
+    sample = take_sample(data.matrix, table.targets, rows, left_out, seed)
     model.sample = sample._replace(left_out=sample.left_out[tree_bags])

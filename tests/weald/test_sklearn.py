@@ -21,8 +21,8 @@ EXCEPTIONS = {
 ESTIMATORS = [
     RandomForestClassifier(10),
     RandomForestRegressor(10),
-    BoostedForestClassifier(random_state=0),
-    BoostedForestRegressor(random_state=0),
+    BoostedForestClassifier(),
+    BoostedForestRegressor(),
 ]
 
 

@@ -133,6 +133,15 @@ def test_rows_count_by_their_weights():
     )
 
 
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_table_of_frequencies_is_learnt_and_says_that_it_has_no_score(task):
+    frame = pl.DataFrame({"x": np.arange(10.0), "cases": 40})
+    model = boost(frame, np.arange(10) % 2, weight="cases", task=task)
+
+    assert model.predict(frame) == pytest.approx(np.arange(10) % 2, abs=0.05)
+    assert "no out-of-bag score" in model.summary.warnings[0]
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_monotonic_holds_exactly_on_random_rows(seed):
     random, has_classes = np.random.default_rng(seed), seed % 2
