@@ -11,7 +11,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from app import __version__
-from app.api import health, inspection, jobs, models, predict, train
+from app.api import health, inspection, jobs, models, monitoring, predict, train
 from app.api.openapi import complete_document
 from app.api.v2 import routes as v2
 from app.console import routes as console
@@ -55,7 +55,7 @@ def create_app(settings: Settings) -> ASGIApp:
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         exception_handlers=dict.fromkeys([Exception, HTTPException, RequestValidationError], _answer_error),
     )
-    for routes in (train, predict, inspection, console, jobs, v2, models, health):
+    for routes in (train, predict, monitoring, inspection, console, jobs, v2, models, health):
         api.include_router(routes.router)
     complete_document(api, needs_key=settings.api_key is not None)
     app: ASGIApp = Middleware(api, settings, _SHORTCUTS)

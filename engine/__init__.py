@@ -15,9 +15,10 @@ from engine.formats.footprint import loading_bytes
 from engine.formats.native import dump_model, dump_sample, load_model, load_sample
 from engine.formats.onnx import dump_onnx
 from engine.inspection.comparison import compare
+from engine.inspection.drift import drift, reference_of
 from engine.inspection.importance import importance
 from engine.inspection.keeping import inspect_model
-from engine.inspection.pairing import compare_paired
+from engine.inspection.pairing import compare_paired, require_comparable
 from engine.inspection.partial_dependence import dependence
 from engine.inspection.tree_nodes import view_tree
 from engine.inspection.tree_svg import tree_svg
@@ -30,6 +31,8 @@ from engine.models.forest import Forest
 from engine.models.metrics import score
 from engine.models.model import Model
 from engine.models.voting import vote
+from engine.monitoring.drift import LARGE_BATCH, report_drift, warn_of_drift
+from engine.monitoring.reference import Reference
 from engine.parallel import all_cores, limit_threads
 from engine.readers import Upload, decompress, parse_json, read_blocks, read_body, read_file, write_csv
 from engine.readers.csv.plain import encode_plain_text
@@ -39,6 +42,7 @@ from engine.trees.sample import Sample
 from engine.warming import compile_all, is_compiled, warm_up
 
 __all__ = [
+    "LARGE_BATCH",
     "BaggedLoess",
     "BoostedForest",
     "Cancellation",
@@ -49,6 +53,7 @@ __all__ = [
     "KeepOptions",
     "Model",
     "ReadOptions",
+    "Reference",
     "Run",
     "Sample",
     "Schema",
@@ -64,6 +69,7 @@ __all__ = [
     "convert",
     "decompress",
     "dependence",
+    "drift",
     "dump_model",
     "dump_onnx",
     "dump_sample",
@@ -82,8 +88,11 @@ __all__ = [
     "read_blocks",
     "read_body",
     "read_file",
+    "reference_of",
     "render_report",
+    "report_drift",
     "report_policy",
+    "require_comparable",
     "rows_to_learn_from",
     "score",
     "set_spare_cache",
@@ -94,6 +103,7 @@ __all__ = [
     "view_tree",
     "vote",
     "warm_up",
+    "warn_of_drift",
     "write_csv",
     "written",
 ]

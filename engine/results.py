@@ -82,6 +82,36 @@ class PairedComparison(Result):
     verdict: Literal["better", "worse", "unclear"]
 
 
+DriftReason = Literal["distribution", "missing", "unseen"]
+
+
+class ColumnDrift(Result):
+    name: str
+    distance: float = Field(description="The largest share of rows that has moved, from 0 to 1.")
+    reasons: list[DriftReason] = Field(description="What has drifted. Empty if nothing has.")
+    importance: float = Field(description="As on the card.")
+    missing: float = Field(description="The share of rows without a value.")
+    training_missing: float
+    unseen: float | None = optional("The share of rows with a category that training never saw.")
+
+
+class PredictionDrift(Result):
+    distance: float | None = Field(default=None, description="From the answers in training, from 0 to 1.")
+    shares: list[float] | None = optional("How often each of `classes` was the likeliest.")
+    training_shares: list[float] | None = optional("The same in training.")
+
+
+class Drift(Result):
+    n_rows: Size
+    drifted: list[str] = Field(description="The columns that have moved, the most important first.")
+    expected_accuracy: float | None = Field(
+        default=None, description="By the probabilities. Null for numbers, and if they are not calibrated."
+    )
+    columns: list[ColumnDrift] = Field(description="Those in `drifted`, and then the others by importance.")
+    predictions: PredictionDrift
+    warnings: list[str]
+
+
 class PruningStep(Result):
     alpha: float
     leaves: Size
@@ -198,6 +228,7 @@ class Answer:
     ranking: list[int] | None = None  # item indexes, best first
     warnings: list[str] = field(default_factory=list)
     kept: dict[str, Any] | None = None  # the columns that `keep` names, as they came
+    numbers: NDArray[np.float64] | None = None  # a regression's `predictions`, as one column
 
     @property
     def explanations(self) -> list[Explanation] | None:

@@ -13,7 +13,16 @@ from numpy.typing import NDArray
 import engine
 from engine.errors import OptionError
 from engine.options import Label
-from engine.results import Answer, Dependence, Evaluation, Importance, Inspection, PairedComparison, Summary
+from engine.results import (
+    Answer,
+    Dependence,
+    Drift,
+    Evaluation,
+    Importance,
+    Inspection,
+    PairedComparison,
+    Summary,
+)
 from weald.frames import as_labels, as_polars
 from weald.inputs import LIMITS, PredictFields, as_table, checked, is_path
 from weald.output import PathLike, write_file
@@ -80,6 +89,11 @@ class Model:
         table = as_polars(table)  # once, as an Arrow stream cannot be read again
         own, others = (model._labelled(table, labels, fields) for model in (self, other))
         return engine.compare_paired(self.core, own, other.core, others)
+
+    def drift(self, table: Any, **fields: Any) -> Drift:
+        """How these rows differ from the training rows, and which columns have moved."""
+        rows = as_table(table, checked(engine.ReadOptions, fields), self.core.schema.names)
+        return engine.drift(self.core, self.core.encoder.encode(rows))
 
     def importance(self) -> Importance:
         """Of each column: by impurity, and by shuffling it in out-of-bag rows."""

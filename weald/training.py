@@ -1,15 +1,20 @@
 """Training in this process, with a progress bar, that stops on Ctrl-C."""
 
+import hashlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from contextvars import copy_context
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
 import engine
 from engine.errors import OptionError
+from engine.results import TrainingData
 from weald.frames import as_labels
-from weald.inputs import LIMITS, TrainFields, as_table, checked
+from weald.inputs import LIMITS, TrainFields, as_table, checked, is_path
 from weald.model import Model
 from weald.progress import progress_bar
 
@@ -48,7 +53,19 @@ def train(
             validation = engine.Encoder(data.schema).encode_labelled(rows, as_labels(validation_labels))
         return engine.fit(data, options, validation, run)
 
-    return Model(_watch(learn, threads, progress))
+    core = _watch(learn, threads, progress)
+    core.summary.data = _fingerprint(table)
+    with suppress(PackageNotFoundError):  # run from a folder of sources
+        core.summary.weald_version = version("weald")
+    return Model(core)
+
+
+def _fingerprint(table: Any) -> TrainingData | None:
+    """Only a file has bytes that its owner can check again. A pipe cannot be read twice."""
+    if not is_path(table) or not (path := Path(table).expanduser()).is_file():
+        return None
+    with path.open("rb") as file:
+        return TrainingData(sha256=hashlib.file_digest(file, "sha256").hexdigest())
 
 
 def _watch(

@@ -1,4 +1,4 @@
-"""Looking into a model: its trees, its scores on new rows, and what drives it."""
+"""Looking into a model: its trees, and what drives it."""
 
 from typing import Annotated, Literal
 
@@ -6,24 +6,17 @@ from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import PlainTextResponse
 
 import engine
-from app.api import examples
 from app.api.dependencies import CurrentRequest, StoredModel
-from app.api.openapi import table_body
 from app.api.replies import inspected, preferred
-from app.api.schemas import EvaluateFields
 from app.errors import NotFoundError
-from app.http.body import read_in_turn, read_submission
-from app.http.request import RawRequest
 from app.http.responses import VARY
 from engine.limits import Limits
-from engine.options import PredictOptions
-from engine.results import Dependence, Evaluation, Importance, TreeView
+from engine.results import Dependence, Importance, TreeView
 
 router = APIRouter(tags=["Understand"])
 _TREE_FORMATS = {"json": "application/json", "text": "text/plain", "svg": "image/svg+xml"}
 _PICTURE_DEPTH = 4
 _BYTES_PER_NODE, _BYTES_PER_SHOWN_NODE = 100, 3_000
-_PLAIN = PredictOptions()
 _NO_SCRIPTS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'",
     "X-Content-Type-Options": "nosniff",
@@ -34,18 +27,6 @@ Depth = Annotated[
     int | None,
     Query(ge=0, lt=2**31, description=f"Where to cut. A picture is cut at {_PICTURE_DEPTH} by default."),
 ]
-
-
-@router.post("/models/{model}/evaluate", openapi_extra=table_body(EvaluateFields, examples.EVALUATE, {}))
-async def evaluate(stored: StoredModel, raw: CurrentRequest) -> Evaluation:
-    """Score the model on rows whose labels are known."""
-    model, settings = stored.model, raw.service.settings
-    data = await read_in_turn(_read_labelled, raw, await raw.body(), model)
-    n_rows = len(data.matrix)
-    await raw.claim.hold("answer", model.answer_bytes(n_rows, _PLAIN))
-    return await raw.service.turns.run(
-        raw.claim, model.evaluate, data, settings, effort=model.effort(n_rows, _PLAIN)
-    )
 
 
 @router.get(
@@ -108,12 +89,6 @@ async def get_dependence(
 ) -> Dependence:
     """Partial dependence: the mean prediction as one column runs through its values."""
     return await inspected(raw, stored, lambda model, sample: engine.dependence(model, sample, column))
-
-
-def _read_labelled(raw: RawRequest, body: bytes, model: engine.Model) -> engine.Dataset:
-    submission = read_submission(raw, body, EvaluateFields)
-    table = submission.upload.table(submission.fields, [column.name for column in model.schema.columns])
-    return model.encoder.encode_labelled(table, submission.fields.labels)
 
 
 def _tree_bytes(model: engine.Model, index: int, depth: int | None) -> int:

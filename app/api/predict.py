@@ -42,7 +42,7 @@ async def predict(raw: CurrentRequest) -> Response:
     is_text = is_small_text(raw, body)
     submission = read_submission(raw, body, PredictFields) if is_text else await _open(raw, body)
     fields = submission.fields
-    version, model = await raw.model(fields.model)
+    version, model = stored = await raw.model(fields.model)
     if preferred(raw.listed(b"accept"), ("application/json", "text/csv")) == "text/csv":
         write = partial(csv_answer, version.id, fields.quantiles)
     else:
@@ -52,7 +52,7 @@ async def predict(raw: CurrentRequest) -> Response:
     rows = engine.encode_plain_text(body, model.encoder, fields, raw.service.settings) if is_plain else None
     upload = (await _open(raw, body) if is_text and not rows else submission).upload
     encode = partial(upload.encode, model.encoder, fields, fields.keep)
-    return await answered(raw, lambda: PredictionRequest(model, fields, rows or encode(), write))
+    return await answered(raw, lambda: PredictionRequest(stored, fields, rows or encode(), write))
 
 
 @router.post("/vote", response_model=Prediction, openapi_extra=json_body(Ballots, examples.VOTE))

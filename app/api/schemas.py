@@ -9,7 +9,16 @@ from app.store.job_records import Job
 from app.store.registry import Stored
 from engine import KeepOptions, ReadOptions
 from engine.options import Algorithm, CompareOptions, Label, Options, PredictOptions, Task, TrainOptions
-from engine.results import Explanation, Lineage, OutOfBag, Summary, optional
+from engine.results import (
+    Drift,
+    Evaluation,
+    Explanation,
+    Lineage,
+    OutOfBag,
+    PairedComparison,
+    Summary,
+    optional,
+)
 
 NAME_PATTERN = f"^{NAME}$"
 NAME_HELP = "Up to 64 letters, digits, `_` and `-`. A name in use gets a new version. By default one is made."
@@ -67,6 +76,20 @@ class EvaluateFields(ReadOptions):
     labels: Labels | None = Field(
         default=None, description="The true values, one for each row, if the table lacks the target column."
     )
+    against: str | None = Field(default=None, description=f"A model to compare it with: {REFERENCE_HELP}")
+
+
+class ComparedEvaluation(Evaluation):
+    comparison: PairedComparison | None = optional("With `against`.")
+    against: str | None = optional("The id of the version that it was compared with.")
+
+
+class TableDrift(Drift):
+    model: str = Field(description="The id of the version.")
+
+
+class TrafficDrift(TableDrift):
+    since: str | None = Field(description="Where the counts start: `since`, taken back to a whole period.")
 
 
 class Promotion(Options):

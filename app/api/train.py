@@ -1,5 +1,6 @@
 """POST /train and POST /compare: the routes whose work goes through the job queue."""
 
+import hashlib
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated
@@ -70,7 +71,8 @@ def _read_training(
     options = TrainOptions(**fields.model_dump(include=set(TrainOptions.model_fields), exclude_unset=True))
     validation = _pruning_set(submission, data)
     size = _size_of(data) + (_size_of(validation) if validation else 0)
-    return fields.name, partial(raw.service.train, fields.name, data, options, validation), size
+    sha256 = hashlib.sha256(submission.content).hexdigest()
+    return fields.name, partial(raw.service.train, fields.name, sha256, data, options, validation), size
 
 
 def _read_comparison(raw: RawRequest, body: bytes) -> tuple[Callable[[Run], Comparison], int]:

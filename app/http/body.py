@@ -27,6 +27,7 @@ _QUICK_TO_OPEN_BYTES = 2**19
 class Submission(Generic[F]):
     fields: F
     upload: Upload
+    content: bytes  # the table as it was sent
     validation: Upload | None = None
 
 
@@ -70,7 +71,7 @@ def read_submission(raw: RawRequest, body: bytes, schema: type[F]) -> Submission
     if is_multipart(content_type):
         return _read_form(raw, body, content_type, schema)
     upload = _open_table(raw, "file", body, content_type, None)
-    return Submission(_fields(raw, schema, upload.fields, []), upload)
+    return Submission(_fields(raw, schema, upload.fields, []), upload, body)
 
 
 def read_document(raw: RawRequest, text: bytes, schema: type[F]) -> F:
@@ -109,10 +110,11 @@ def _read_form(raw: RawRequest, body: bytes, content_type: str, schema: type[F])
     parts = read_parts(body, content_type)
     tables = _TABLE_PARTS if "validation_rows" in schema.model_fields else _TABLE_PARTS[:1]
     pairs = [(part.name, _text(raw, part)) for part in parts if part.name not in tables]
-    upload = _open_table(raw, *_file_part(parts))
+    file = _file_part(parts)
+    upload = _open_table(raw, *file)
     validation = _only_part(parts, "validation")
     fields = _fields(raw, schema, upload.fields, pairs)
-    return Submission(fields, upload, _open_table(raw, *validation) if validation else None)
+    return Submission(fields, upload, file.content, _open_table(raw, *validation) if validation else None)
 
 
 def _file_part(parts: list[Part]) -> Part:

@@ -6,7 +6,8 @@ from typing import Generic, NamedTuple
 from app.services.budget import Claim
 from app.services.service import Service
 from app.services.threads import LONG, SMALL_MICROSECONDS, T
-from engine import Encoded, Model
+from app.store.registry import Stored
+from engine import Encoded
 from engine.options import PredictOptions
 from engine.results import Answer
 
@@ -19,7 +20,7 @@ _answered_kinds: set[object] = set()
 
 
 class PredictionRequest(NamedTuple, Generic[T]):
-    model: Model
+    stored: Stored
     options: PredictOptions
     rows: Encoded
     write: Callable[[Answer], T]  # in the protocol's own form
@@ -36,9 +37,12 @@ class PredictionRequest(NamedTuple, Generic[T]):
 
     def answer(self, service: Service) -> T:
         settings, rows = service.settings, self.rows
-        answer = self.model.answer(rows.matrix, self.options, limits=settings, threads=settings.threads)
+        answer = self.stored.model.answer(
+            rows.matrix, self.options, limits=settings, threads=settings.threads
+        )
         answer.warnings, answer.kept = rows.warnings + answer.warnings, rows.kept
         service.metrics.predicted_rows.inc(len(rows.matrix))
+        service.traffic.count(self.stored, rows, answer, self.options.voting == "average")
         return self.write(answer)
 
     async def answer_in_turn(self, service: Service, claim: Claim) -> T:
@@ -52,12 +56,17 @@ class PredictionRequest(NamedTuple, Generic[T]):
 
     def _answer_bytes(self) -> int:
         n_rows, n_kept = len(self.rows.matrix), len(self.rows.kept or ())
-        return self.model.answer_bytes(n_rows, self.options) + n_rows * n_kept * _BYTES_PER_KEPT_CELL
+        return self.stored.model.answer_bytes(n_rows, self.options) + n_rows * n_kept * _BYTES_PER_KEPT_CELL
 
     def _kind(self) -> object:
-        return type(self.model), self.options.explain, self.options.quantiles is None
+        return type(self.stored.model), self.options.explain, self.options.quantiles is None
 
     def _effort(self) -> float:
-        n_rows, width = len(self.rows.matrix), 1 + len(self.model.classes or self.options.quantiles or ())
+        n_rows, width = (
+            len(self.rows.matrix),
+            1 + len(self.stored.model.classes or self.options.quantiles or ()),
+        )
         width += 5 * len(self.rows.kept or ())  # each passes through a Python object
-        return self.model.effort(n_rows, self.options) + n_rows * width * _MICROSECONDS_TO_WRITE_A_NUMBER
+        return (
+            self.stored.model.effort(n_rows, self.options) + n_rows * width * _MICROSECONDS_TO_WRITE_A_NUMBER
+        )

@@ -9,10 +9,12 @@ from contextlib import asynccontextmanager
 from io import BytesIO
 
 import engine
+from app import __version__
 from app.errors import UnavailableError
 from app.services.budget import Budget
 from app.services.job_queue import Jobs
 from app.services.threads import Turns, in_thread
+from app.services.traffic import Traffic
 from app.settings import Settings
 from app.store.cache import ModelCache
 from app.store.folder import DataFolder
@@ -23,6 +25,7 @@ from app.telemetry.requests import RequestLog
 from engine import Dataset, Run
 from engine.errors import LimitError
 from engine.options import TrainOptions
+from engine.results import TrainingData
 
 _TIDY_SECONDS, _STOP_SECONDS = 2, 3
 
@@ -32,7 +35,8 @@ class Service:
         self.settings = settings
         self.is_ready = False
         self._folder = folder = DataFolder(settings.data_dir)
-        self.metrics = Metrics(folder.catalogue.file_sizes)
+        self.traffic = Traffic(folder.traffic)
+        self.metrics = Metrics(folder.catalogue.file_sizes, self.traffic.statuses)
         self.requests = RequestLog(self.metrics)
         cache = ModelCache(settings.max_registry_bytes, self.metrics.registry_bytes.set)
         self.registry = Registry(folder.catalogue, folder.files, cache)
@@ -43,6 +47,7 @@ class Service:
     def train(
         self,
         name: str | None,
+        sha256: str,
         data: Dataset,
         options: TrainOptions,
         validation: Dataset | None,
@@ -51,6 +56,7 @@ class Service:
     ) -> Stored:
         model = engine.fit(data, options, validation, run)
         run.cancel.check()
+        model.summary.data, model.summary.weald_version = TrainingData(sha256=sha256), __version__
         content = engine.dump_model(model)
         if (needed := engine.loading_bytes(BytesIO(content))) > self.budget.room:
             raise LimitError(
@@ -78,6 +84,7 @@ class Service:
             await self.jobs.close()
             await self._let_requests_end()
             self.requests.flush()
+            self._store_traffic()
             self._folder.close()
 
     async def _let_requests_end(self) -> None:
@@ -105,7 +112,14 @@ class Service:
         while True:
             await asyncio.sleep(_TIDY_SECONDS)
             await in_thread(self._tidy)
+            await in_thread(self._store_traffic)
             self.metrics.claimed_bytes.set(self.budget.claimed)
+
+    def _store_traffic(self) -> None:
+        try:
+            self.traffic.flush()
+        except Exception as error:  # the counts wait in memory for the next try
+            log_failure("Storing the traffic's counts", error)
 
     def _tidy(self) -> None:
         """Catch up with other workers, and clean up after those that died."""

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+
+from app.telemetry.models import ModelStatus, model_metrics
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _SECONDS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, 600)
@@ -14,8 +16,12 @@ _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
 
 
 class Metrics(Collector):
-    def __init__(self, file_sizes: Callable[[], dict[str, int]]) -> None:
-        self._file_sizes = file_sizes
+    def __init__(
+        self,
+        file_sizes: Callable[[], dict[str, int]],
+        statuses: Callable[[], list[tuple[str, int, ModelStatus]]],
+    ) -> None:
+        self._file_sizes, self._statuses = file_sizes, statuses
         self._own = own = CollectorRegistry()
         self._requests = Counter("weald_requests", "Requests.", ["method", "route", "status"], registry=own)
         self._seconds = Histogram(
@@ -55,8 +61,9 @@ class Metrics(Collector):
         if pid != os.getpid():
             multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         """What is read from the catalogue, and so is the same for all workers."""
         sizes = self._file_sizes()
         yield GaugeMetricFamily("weald_models", "Versions in the catalogue.", len(sizes))
         yield GaugeMetricFamily("weald_model_file_bytes", "Size of their files.", sum(sizes.values()))
+        yield from model_metrics(self._statuses())

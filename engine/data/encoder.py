@@ -49,7 +49,8 @@ class Encoder:
         kept = kept_columns(table, keep) if keep else None
         style = style_of(table, self.schema, numeric_among(self.schema, indexes))
         matrix = encode_columns(table, self.schema, indexes, style)
-        return Encoded(matrix, shorten(style.warnings + self._fences.check(matrix, table.numbers_of)), kept)
+        warnings = shorten(style.warnings + self._fences.check(matrix, table.numbers_of))
+        return Encoded(matrix, warnings, kept, style.unseen)
 
     def encode_rows(self, rows: Any, columns: Any = None, options: ReadOptions | None = None) -> Encoded:
         """A list of objects, or a list of arrays that `columns` may name."""

@@ -34,6 +34,7 @@ class Encoded(NamedTuple):
     matrix: Floats  # rows x features, in C order
     warnings: list[str]
     kept: dict[str, Any] | None = None
+    unseen: dict[str, int] | None = None  # by column, how many of its NaNs are categories that are new
 
 
 def name_by_position(table: Table, layouts: Sequence[list[str]]) -> Table:
@@ -108,7 +109,10 @@ def _read_column(cells: Cells, column: Column, style: Style) -> Floats:
         case "numeric":
             return _read_amounts(cells, column, style)
         case "categorical":
-            return read_categories(cells, column.codes, column.value_codes, style)
+            codes, n_unseen = read_categories(cells, column.codes, column.value_codes, style)
+            if n_unseen:
+                style.unseen[column.name] = n_unseen
+            return codes
         case "time":
             return require_times(cells, read_times(cells, style))
         case _:

@@ -19,6 +19,7 @@ from engine.data import Schema
 from engine.errors import ModelFileError
 from engine.formats import packing
 from engine.formats.packing import Arrays, require, take
+from engine.formats.reference import pack_reference, unpack_reference
 from engine.limits import Limits, check_limit
 from engine.models.forest import Forest
 from engine.models.model import Model
@@ -53,7 +54,7 @@ class _Header(BaseModel):
 
 def dump_model(model: Model, inspection: Inspection | None = None) -> bytes:
     """With `inspection`, or else with the one that the model was loaded with."""
-    arrays = _LAYOUTS[model.summary.algorithm].pack(model)
+    arrays = _LAYOUTS[model.summary.algorithm].pack(model) | pack_reference(model.reference)
     texts = {"schema": model.schema.model_dump_json(), "summary": model.summary.model_dump_json()}
     if inspection := inspection or model.summary.inspection:
         texts["inspection"] = inspection.model_dump_json()
@@ -81,7 +82,9 @@ def load_model(content: bytes, limits: Limits | None = None) -> Model:
         check_limit(limits, "max_classes", len(schema.target.classes or ()), "classes")
         n_trees = max(np.size(arrays.get("roots", ())) - 1, *np.shape(arrays.get("counts", ()))[:1], 1)
         check_limit(limits, "max_trees", n_trees, "trees or curves")
-    return _LAYOUTS[summary.algorithm].unpack(schema, summary, arrays)
+    model = _LAYOUTS[summary.algorithm].unpack(schema, summary, arrays)
+    model.reference = unpack_reference(schema, summary, arrays)
+    return model
 
 
 # A model is pickled as its file, which is smaller and is checked on the way back.

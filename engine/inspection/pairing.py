@@ -12,12 +12,21 @@ from engine.models.model import Model
 from engine.results import PairedComparison
 
 
+def require_comparable(model: Model, other: Model) -> None:
+    own, others = model.summary, other.summary
+    if own.task != others.task:
+        raise OptionError(f"A {own.task} cannot be compared with a {others.task}.")
+    if own.target != others.target and None not in (own.target, others.target):
+        raise OptionError(
+            f"A model of {own.target!r:.80} cannot be compared with one of {others.target!r:.80}."
+        )
+
+
 def compare_paired(model: Model, data: Dataset, other: Model, others_data: Dataset) -> PairedComparison:
     """Each dataset is the same table, as that model's encoder read it."""
     from scipy.stats import t  # late, as it is slow to import
 
-    if model.summary.task != other.summary.task:
-        raise OptionError(f"A {model.summary.task} cannot be compared with a {other.summary.task}.")
+    require_comparable(model, other)
     if (n_rows := len(data.targets)) != len(others_data.targets) or n_rows < 2:
         raise DataError(
             "A comparison needs at least two rows, and a label that both models read in the same ones."

@@ -27,7 +27,8 @@ def summarise(
         classes=schema.target.classes,
         n_rows=len(data.targets),
         columns=[_describe(column) for column in schema.columns],
-        options=options.model_dump() | {"task": schema.target.task, "time": data.times and data.times.column},
+        options=options.model_dump(exclude={"description", "tags"})
+        | {"task": schema.target.task, "time": data.times and data.times.column},
         oob=oob,
         importance=dict(sorted(zip(schema.names, shares, strict=True), key=lambda pair: -pair[1])),
         warnings=data.warnings + judge(oob),

@@ -13,6 +13,7 @@ from engine.errors import DataError, OptionError
 from engine.learners.boosted_forest import fit_boosted_forest
 from engine.learners.forest import fit_cart, fit_forest
 from engine.learners.loess import fit_loess
+from engine.learners.reference import learn_reference
 from engine.learners.reporting import count_classes
 from engine.learners.validation.folds import with_usable_times
 from engine.learners.validation.forward import Rehearsal, add_forward, rehearse
@@ -81,6 +82,8 @@ def fit(
             rehearsal = _rehearse(data, data.times, options, validation, run.stage(0, _REHEARSAL_SHARE))
             run = run.stage(_REHEARSAL_SHARE, 1)
         model = learn(data, options, validation, run)
+        model.reference = learn_reference(model, data, options.seed)
+    model.summary.description, model.summary.tags = options.description, options.tags
     if rehearsal is not None:
         add_forward(model, rehearsal)
     model.summary.warnings += find_giveaways(model, data) + find_groups(data)

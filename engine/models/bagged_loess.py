@@ -52,7 +52,7 @@ class BaggedLoess(Model):
     def _answer(self, matrix: Floats, options: PredictOptions, limits: Limits, threads: int | None) -> Answer:
         check_limit(limits, "max_answer_cells", len(matrix) * len(self._curves), "points on curves")
         means, fits = self._average(matrix, threads)
-        answer = Answer(means.tolist(), warnings=self._warn(matrix[:, 0]))
+        answer = Answer(means.tolist(), numbers=means[:, None], warnings=self._warn(matrix[:, 0]))
         if options.quantiles:
             answer.quantiles = np.ascontiguousarray(np.quantile(fits, options.quantiles, axis=1).T)
         if options.explain:

@@ -97,7 +97,7 @@ class Forest(Model):
             outcomes = np.where(totals[:, self.positive] >= options.cutoff, self.positive, 1 - self.positive)
 
         if self.classes is None:
-            answer = Answer(to_list(outcomes))
+            answer = Answer(to_list(outcomes), numbers=outcomes[:, None])
         elif options.voting == "rating":
             answer = voting.rate_classes(
                 totals, self.trees.n_trees, self.classes, self.stats.class_counts, options

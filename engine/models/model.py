@@ -13,6 +13,7 @@ from engine.errors import DataError, OptionError
 from engine.kernels.assembly import codes_are_sound
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.models.metrics import score
+from engine.monitoring.reference import Reference
 from engine.options import PredictOptions
 from engine.parallel import limit_threads
 from engine.results import Answer, Evaluation, Summary
@@ -31,6 +32,7 @@ class Model(ABC):
         self._has_categories = bool(self._n_categories.any())
         self.positive: int | None = None  # the index of that class, where there are two
         self.sample: Sample | None = None
+        self.reference: Reference | None = None  # for drift
 
     def predict(self, features: Any, threads: int | None = None) -> NDArray[Any]:
         """Labels or numbers, for a 2-D numpy array or a polars DataFrame."""
@@ -80,7 +82,10 @@ class Model(ABC):
     @cached_property
     def nbytes(self) -> int:
         """Roughly the memory that the model holds."""
-        return self._array_bytes() + 5 * len(self.summary.model_dump_json() + self.schema.model_dump_json())
+        texts = self.summary.model_dump_json() + self.schema.model_dump_json()
+        return (
+            self._array_bytes() + 5 * len(texts) + (2 * self.reference.counts.nbytes if self.reference else 0)
+        )
 
     def answer_bytes(self, n_rows: int, options: PredictOptions) -> int:
         """Roughly the most memory that an answer takes while it is made and written, beside its matrix."""

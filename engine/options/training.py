@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StrictFloat, StrictInt, model_validator
 
 from engine.options.common import FAIL_FAST, Algorithm, Amount, Label, Options, Pruning, Task
+from engine.options.notes import Description, Tags
 
 Count = Annotated[int, Field(ge=1, le=2**31 - 1)]
 Seed = Annotated[int, Field(ge=0, le=2**63 - 1)]
@@ -52,6 +53,8 @@ class ColumnOptions(Options):
 class LearnerOptions(ColumnOptions):
     algorithm: Algorithm
     seed: Seed = Field(default=0, description="The same table, options and seed give the same model.")
+    description: Description | None = Field(default=None, description="Text to keep on the card.")
+    tags: Tags = Field(default={}, description='Texts to keep on the card, such as {"team": "risk"}.')
 
     def _imply_task(self, task: Task, reason: str) -> None:
         if self.task not in ("auto", task):

@@ -36,6 +36,12 @@ def test_a_pushed_model_answers_and_explains_itself_as_at_home(client, model, fr
     assert client.evaluate("pushed", frame).accuracy == model.evaluate(frame).accuracy
 
 
+def unsigned(model):
+    """Its file, less the table's checksum, which a table in memory does not have."""
+    model.card.data = None
+    return model.to_bytes()
+
+
 def test_training_there_gives_the_model_of_training_here(client, frame):
     table = frame.to_pandas().assign(day=pd.date_range("2024-01-01", periods=len(frame)))
     fields = {
@@ -48,7 +54,7 @@ def test_training_there_gives_the_model_of_training_here(client, frame):
     card, here = client.train(table, name="there", **fields), weald.train(table, **fields)
 
     assert card.id == "there@1"
-    assert client.pull("there").to_bytes() == here.to_bytes()
+    assert unsigned(client.pull("there")) == unsigned(here)
 
 
 def test_an_array_is_matched_by_position(client, frame):
@@ -57,7 +63,7 @@ def test_an_array_is_matched_by_position(client, frame):
     named, plain = (client.train(table, labels, n_trees=5).id for table in (numbers, array))
 
     assert client.predict(named, array).predictions == client.predict(named, numbers).predictions
-    assert client.pull(plain).to_bytes() == weald.train(array, labels, n_trees=5).to_bytes()
+    assert unsigned(client.pull(plain)) == unsigned(weald.train(array, labels, n_trees=5))
 
 
 def test_kept_ids_survive_the_wire(client, frame):

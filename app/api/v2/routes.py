@@ -109,7 +109,7 @@ async def infer(raw: CurrentRequest) -> Response:
         await raw.claim.hold("tensors", tensor_bytes(request, len(binary)))
     encode = partial(encode_inputs, stored.model.encoder, request, binary)
     write = partial(inference_response, stored, request)
-    return await answered(raw, lambda: PredictionRequest(stored.model, _OPTIONS, encode(), write))
+    return await answered(raw, lambda: PredictionRequest(stored, _OPTIONS, encode(), write))
 
 
 async def _named_model(raw: RawRequest) -> Stored:

@@ -11,7 +11,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.data.parse.numbers import refuse_infinities
 from engine.data.parse.style import USUAL_MISSING, USUAL_MISSING_KEYS, Style
-from engine.data.tables.cells import Cells, Distinct
+from engine.data.tables.cells import NO_ROWS, Cells, Distinct
 from engine.data.tables.names import fold, group_by, tidy
 from engine.data.wording import quote, some, some_rows
 from engine.options import Label
@@ -102,8 +102,10 @@ def learn_categories(cells: Cells, style: Style) -> tuple[list[Label | None], Fl
     return [None] * (MISSING in codes) + names, values
 
 
-def read_categories(cells: Cells, codes: dict[str, int], by_value: dict[str, int], style: Style) -> Floats:
-    """Each row's code, or NaN, with a warning, for a category that training never saw."""
+def read_categories(
+    cells: Cells, codes: dict[str, int], by_value: dict[str, int], style: Style
+) -> tuple[Floats, int]:
+    """Each row's code, or NaN and a warning for a category that training never saw. Also counts those."""
     distinct = distinct_cells(cells)
     keys = list(map(category_key, distinct.values))
     missing = {MISSING, *map(category_key, style.missing_values or ())}
@@ -114,13 +116,14 @@ def read_categories(cells: Cells, codes: dict[str, int], by_value: dict[str, int
         [codes[key] if key in codes else by_value.get(value_key(key), math.nan) for key in keys], np.float64
     )
     unseen = np.isnan(found) & np.array([key != MISSING for key in keys])
-    if unseen.any():
+    places = np.flatnonzero(unseen[distinct.codes]) if unseen.any() else NO_ROWS
+    if len(places):
         values = sorted({written(distinct.values[index]) for index in np.flatnonzero(unseen)})
-        rows = some_rows(cells.numbers_of(np.flatnonzero(unseen[distinct.codes])))
+        rows = some_rows(cells.numbers_of(places))
         style.warnings.append(
             f"Column {quote(cells.name)} holds {some(values)} ({rows}), which training never saw."
         )
-    return found.take(distinct.codes)
+    return found.take(distinct.codes), len(places)
 
 
 def _category_names(spellings: dict[str, Counter[str]]) -> list[Any]:

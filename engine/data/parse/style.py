@@ -30,6 +30,7 @@ class Style:
     decimal: Mark = "."
     is_text_file: bool = False
     warnings: list[str] = field(default_factory=list)
+    unseen: dict[str, int] = field(default_factory=dict)  # by column, the rows of categories that are new
 
     @cached_property
     def missing_numbers(self) -> list[float]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.app.helpers import train_constant
+from tests.app.helpers import metric, train_constant
 
 RELEASED = Path(__file__).parent / "released"
 SAID = json.loads((RELEASED / "answers.json").read_text())
@@ -46,3 +46,12 @@ def test_its_aliases_gain_a_history_and_still_move_though_two_differ_only_in_cas
 
     moved, first = upgraded.get("/models/churn/aliases/Live").json()["history"]
     assert (moved["version"], first) == (3, {"version": 1, "at": None})
+
+
+def test_its_models_say_that_they_have_no_summary_for_drift_and_their_rows_are_counted(upgraded):
+    upgraded.post("/predict", json={"model": "size", "rows": SAID["rows"]})
+    upgraded.app_state["service"].traffic.flush()
+
+    for reply in upgraded.get("/models/size/drift"), upgraded.post("/models/size/drift", json=SAID["rows"]):
+        assert (reply.status_code, "no summary" in reply.json()["detail"]) == (422, True)
+    assert metric(upgraded, "weald_model_rows_total", model="size") == len(SAID["rows"])
