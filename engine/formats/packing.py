@@ -92,7 +92,8 @@ def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
 
 
 def pack_boosted_forest(model: BoostedForest) -> Arrays:
-    return pack_forest(model) | {"base": model.base, "scores": model.scores}
+    flags: Arrays = {"sums_in_float32": np.empty(0)} if model.sums_in_float32 else {}
+    return pack_forest(model) | {"base": model.base, "scores": model.scores} | flags
 
 
 def unpack_boosted_forest(schema: Schema, summary: Summary, arrays: Arrays) -> BoostedForest:
@@ -103,7 +104,10 @@ def unpack_boosted_forest(schema: Schema, summary: Summary, arrays: Arrays) -> B
     base = _take_within(arrays, "base", -greatest, greatest, shape[1:])
     scores = _take_within(arrays, "scores", -greatest, greatest, shape).astype(np.float32)
     link, stats = _unpack_link(arrays, n_classes, floors=(0, 0)), _unpack_stats(arrays, schema)
-    return BoostedForest(schema, summary, trees, base, scores, link, stats)
+    if sums_in_float32 := "sums_in_float32" in arrays:
+        values = take(arrays, "leaf_values", np.float64)
+        require(not n_classes and abs(base[0]) + np.abs(values).sum() < np.finfo(np.float32).max, "sums")
+    return BoostedForest(schema, summary, trees, base, scores, link, stats, sums_in_float32)
 
 
 def _unpack_stats(arrays: Arrays, schema: Schema) -> TrainingStats:

@@ -297,7 +297,11 @@ def where(mask: Any, if_set: Any, if_clear: Any) -> Emitter:
 
 @_operation
 def as_floats(vector: Any) -> Emitter:
-    return VectorType(types.float64), lambda code: code.ir.sitofp(code.values[0], code.result)
+    def emit(code: Code) -> Any:
+        widen = code.ir.fpext if vector.dtype == types.float32 else code.ir.sitofp
+        return widen(code.values[0], code.result)
+
+    return VectorType(types.float64), emit
 
 
 @_operation

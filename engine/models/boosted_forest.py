@@ -6,10 +6,10 @@ from engine.arrays import Floats, Singles
 from engine.data import Schema
 from engine.errors import OptionError
 from engine.kernels.predict.compact_nodes import Predictor
-from engine.kernels.predict.votes import SCORE, SCORES
+from engine.kernels.predict.votes import FLOAT32_TERM, SCORE, SCORES
 from engine.kernels.tree import LEAF, Trees
 from engine.models.class_by_class import count_class_by_class
-from engine.models.forest import Forest, TrainingStats
+from engine.models.forest import Counter, Forest, TrainingStats, make_counter
 from engine.options.prediction import PredictOptions
 from engine.results import Summary
 from engine.trees.predictor import build_predictor
@@ -25,22 +25,21 @@ class BoostedForest(Forest):
         scores: Singles,
         link: Floats,
         stats: TrainingStats,
+        sums_in_float32: bool = False,
     ) -> None:
         """The answer is `link` of `base` plus the leaves that a row reaches.
 
         With one output they hold their own values, and `scores` is empty. Otherwise it is leaves x classes.
         """
-        self.base, self.scores = base, scores
+        self.base, self.scores, self.sums_in_float32 = base, scores, sums_in_float32
+        n_features = len(schema.features)
         super().__init__(
-            schema,
-            summary,
-            trees,
-            _additive_predictor(trees, len(schema.features), base, scores, link),
-            stats,
+            schema, summary, trees, _additive_predictor(trees, n_features, base, scores, link), stats
         )
-        self._averaging = (
-            count_class_by_class(trees, len(schema.features), base, scores, link) or self._averaging
-        )
+        if sums_in_float32:
+            self._averaging = _count_in_float32(trees, n_features, base[0])
+        elif by_class := count_class_by_class(trees, n_features, base, scores, link):
+            self._averaging = by_class
 
     def variances(self, outcomes: Floats, totals: Floats) -> Floats:
         """Boosted trees have no disagreement to go by, so this groups rows by their answer."""
@@ -70,3 +69,10 @@ def _additive_predictor(
     # A softmax ignores a shift. This one makes each leaf sum to 1, like the shares that explanations expect.
     logits += (1 - logits.sum(axis=1, keepdims=True)) / len(base)
     return predictor._replace(vote=SCORES, link=link, scores=logits.ravel())
+
+
+def _count_in_float32(trees: Trees, n_features: int, base: float) -> Counter:
+    """Rounds as the library of a converted regression does, which starts its sum with the base."""
+    predictor, first = build_predictor(trees, n_features, 0), trees.tree(0).nodes
+    predictor.compact_nodes[np.flatnonzero(first["kind"] == LEAF)] += base
+    return make_counter(predictor._replace(vote=FLOAT32_TERM), np.ones(trees.n_trees))

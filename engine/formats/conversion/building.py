@@ -39,7 +39,9 @@ def build_model(source: Source, target: str | None, origin: str) -> Model:
     if source.algorithm == "boosted_forest":
         link = np.array([1.0, 0.0, *[1.0] * n_classes]) if n_classes else _ANY_NUMBER
         scores = layout.scores(trees, n_classes) if n_classes > 2 else np.empty((0, 1), np.float32)
-        model: Forest = BoostedForest(schema, summary, trees, np.array(source.base), scores, link, stats)
+        model: Forest = BoostedForest(
+            schema, summary, trees, np.array(source.base), scores, link, stats, source.sums_in_float32
+        )
     else:
         model = Forest(schema, summary, trees, build_predictor(trees, len(source.names), n_classes), stats)
     return load_model(dump_model(model))  # which checks every index before a kernel sees it

@@ -39,9 +39,8 @@ class Source(NamedTuple):
     categories: dict[int, list[Any]]  # by feature, in the order of their codes
     classes: list[Any] | None
     n_rows: int  # 0 if the library does not record them
-    base: Sequence[
-        float
-    ] = ()  # in boosting, what the trees add to: a number, log odds, or each class's logit
+    base: Sequence[float] = ()  # what boosted trees add to: a number, log odds, or each class's logit
+    sums_in_float32: bool = False
 
 
 def refuse_unless(condition: Any, obstacle: str) -> None:

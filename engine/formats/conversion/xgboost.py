@@ -44,9 +44,9 @@ def read_xgboost(fitted: Any) -> Source:
     names = learner["feature_names"] or numbered_names(int(sizes["num_feature"]))
     base = np.array(json.loads(sizes["base_score"]), np.float32).astype(np.float64)
     base = np.log(base / (1 - base)).ravel() if objective == _LOG_ODDS else np.resize(base, n_classes or 1)
-    return Source(
-        "boosted_forest", trees, names, _categories(learner, model, trees), classes, 0, base.tolist()
-    )
+    categories = _categories(learner, model, trees)
+    # A probability hides the rounding of its logit, and a number does not.
+    return Source("boosted_forest", trees, names, categories, classes, 0, base.tolist(), not classes)
 
 
 def _booster(fitted: Any) -> Any:

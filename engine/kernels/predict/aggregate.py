@@ -24,11 +24,13 @@ from engine.kernels.predict.traverse import (
     start_cursors,
     traverse,
 )
-from engine.kernels.predict.votes import LEADERS, SCORE, SHARES, add_vote, finish, own_vote
+from engine.kernels.predict.votes import FLOAT32_TERM, LEADERS, SCORE, SHARES, add_vote, finish, own_vote
 from engine.kernels.simd import (
     WIDTH,
     add_at,
+    as_floats,
     as_integers,
+    as_singles,
     gather,
     least,
     load,
@@ -145,9 +147,9 @@ def _count_rows(predictor: Predictor, leaves: Int32s, tree: int, first_row: int,
     weight, width = peek(count.tree_weights, tree), count.totals.shape[1]
     for at in range(0, len(leaves), WIDTH):
         stop, row = min(at + WIDTH, len(leaves)), first_row + at
-        if stop == at + WIDTH and count.vote == SCORE:
-            scores = gather(predictor.compact_nodes, 0, load(leaves, at), 8, 0.0)
-            store(count.totals, row, load(count.totals, row) + scores)
+        if stop == at + WIDTH and count.vote in (SCORE, FLOAT32_TERM):
+            sums = load(count.totals, row) + gather(predictor.compact_nodes, 0, load(leaves, at), 8, 0.0)
+            store(count.totals, row, sums if count.vote == SCORE else as_floats(as_singles(sums)))
             continue
         if stop == at + WIDTH and count.vote in (SHARES, LEADERS):
             if count.vote == SHARES:

@@ -16,6 +16,7 @@ SHARES = 1  # the classes of its own training rows
 LEADERS = 2  # the same, of which only the heaviest gets the vote
 SCORE = 3  # one score: a number, or the second of two classes'
 SCORES = 4  # where its score for each class starts in `Predictor.scores`
+FLOAT32_TERM = 5  # a term of a sum that is rounded to float32 at every step, as XGBoost's is
 
 # A regression row's totals. They sum distances from the first vote, so trees that agree give it exactly.
 N_VOTES, FIRST_VOTE, SUM, SUM_OF_SQUARES, N_MOMENTS = range(5)
@@ -38,6 +39,8 @@ def add_vote(vote: int, leaf: float, weight: float, predictor: Predictor, totals
         _add_number(leaf, totals, row * width)
     elif vote == SCORE:
         add_to(totals, row, weight * leaf)
+    elif vote == FLOAT32_TERM:
+        poke(totals, row, np.float64(np.float32(peek(totals, row) + leaf)))
     elif vote == SCORES:
         for label in range(width):
             add_to(totals, row * width + label, weight * peek(predictor.scores, int(leaf) + label))
@@ -79,6 +82,8 @@ def finish(vote: int, n_votes: float, link: Floats, totals: Floats, row: int) ->
         mean = mean_vote(own, 0)
         own[VARIANCE] = max(0.0, own[SUM_OF_SQUARES] / own[N_VOTES] - (own[SUM] / own[N_VOTES]) ** 2)
         return _within_range(mean, link)
+    if vote == FLOAT32_TERM:
+        return float(score)
     if vote == SCORE and len(own) == N_MOMENTS:
         return _within_range(score / n_votes, link)
     if vote == SCORE:

@@ -94,7 +94,9 @@ def test_answers_are_the_librarys_at_and_beside_thresholds_and_for_missing_value
     assert_same_answers(model, fitted, np.vstack([rows_at_thresholds(model, features), gaps]))
     [*_, exported] = onnxruntime.InferenceSession(engine.dump_onnx(model.core)).run(None, {"input": gaps})
     np.testing.assert_allclose(
-        exported, (model.predict_proba if n_classes else model.predict)(gaps), atol=1e-9
+        exported,
+        (model.predict_proba if n_classes else model.predict)(gaps),
+        atol=1e-5 if isinstance(fitted, xgboost.XGBRegressor) else 1e-9,
     )
     explained = model.explain(features[:20])
     answers = model.predict_proba(features[:20]).max(axis=1) if n_classes else explained["prediction"]
@@ -228,3 +230,12 @@ def test_unfitted_models_several_targets_and_merging_categories_are_refused():
     ]:
         with pytest.raises(weald.ConversionError, match=obstacle):
             weald.convert(fitted)
+
+
+def test_a_long_xgboost_regression_keeps_every_bit_in_batches_and_single_rows():
+    features, targets = numbers(0, True)
+    fitted = xgboost.XGBRegressor(n_estimators=200, n_jobs=1).fit(features, 2e5 + 3e4 * targets)
+    model = weald.load(weald.convert(fitted).to_bytes())
+
+    assert (model.predict(features) == fitted.predict(features)).all()
+    assert (model.predict(features[:3]) == fitted.predict(features[:3])).all()
