@@ -92,8 +92,11 @@ def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
 
 
 def pack_boosted_forest(model: BoostedForest) -> Arrays:
-    flags: Arrays = {"sums_in_float32": np.empty(0)} if model.sums_in_float32 else {}
-    return pack_forest(model) | {"base": model.base, "scores": model.scores} | flags
+    arrays = pack_forest(model)
+    arrays.update(base=model.base, scores=model.scores)
+    if model.sums_in_float32:
+        arrays["sums_in_float32"] = np.empty(0)
+    return arrays
 
 
 def unpack_boosted_forest(schema: Schema, summary: Summary, arrays: Arrays) -> BoostedForest:

@@ -45,10 +45,8 @@ def grow_forest(
 def score_forest(
     data: Dataset, table: Ranked, plan: Plan, grown: Grown, calibrates: bool, run: Run
 ) -> Fitted:
-    predictor, smoothing = (
-        build_predictor(grown.trees, len(table.features), table.n_classes, run.n_threads),
-        None,
-    )
+    predictor = build_predictor(grown.trees, len(table.features), table.n_classes, run.n_threads)
+    smoothing = None
     if not plan.n_draws:
         return Fitted(plan, grown, predictor, None, None)
     if calibrates and can_calibrate(table, grown.left_out):

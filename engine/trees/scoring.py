@@ -48,10 +48,8 @@ def score_out_of_bag(
     only_shares: bool = False,
 ) -> Scores:
     rows, width = np.zeros(len(matrix), kernels.ROW), n_classes or N_MOMENTS
-    n_trees, shares = (
-        len(left_out),
-        np.empty((len(matrix), n_classes if only_shares or n_classes == 2 else 0)),
-    )
+    n_trees = len(left_out)
+    shares = np.empty((len(matrix), n_classes if only_shares or n_classes == 2 else 0))
     if not n_classes:
         predictor = predictor._replace(vote=NUMBERS)
     has_own_votes = n_classes > 0 and not only_shares and not gives_logits(predictor.link)
