@@ -16,11 +16,11 @@ RUN pip install --no-deps . \
     && useradd --uid 10001 --create-home weald \
     && install --directory --owner weald --mode 700 /data
 
-USER 10001
 WORKDIR /home/weald
-# The cache stays writable, since kernels are compiled again on a different kind of processor.
-ENV NUMBA_CACHE_DIR=/home/weald/kernels WEALD_DATA_DIR=/data WEALD_HOST=0.0.0.0 WEALD_PORT=8000
+ENV NUMBA_CACHE_DIR=/opt/kernels WEALD_DATA_DIR=/data WEALD_HOST=0.0.0.0 WEALD_PORT=8000
+# As root, so that the service cannot add to it: kernels for another kind of processor then go to the volume.
 RUN weald compile
+USER 10001
 
 VOLUME /data
 EXPOSE 8000

@@ -13,7 +13,9 @@ from pydantic import ValidationError
 from app.errors import StorageError
 from app.http.auth import is_loopback, kept_key
 from app.settings import Settings
-from app.store.folder import DataFolder
+from app.store.location import Location
+from app.store.store import Store
+from app.telemetry.logs import configure_logging
 
 _FLAGS = ("host", "port", "data_dir", "workers")
 _MEMORY_FOLDER = Path("/dev/shm")  # the metrics' files are mapped, and on a full disk writing to them faults
@@ -33,31 +35,37 @@ def serve(arguments: argparse.Namespace) -> None:
     for name in _FLAGS:
         if (value := getattr(arguments, name)) is not None:
             os.environ[f"WEALD_{name.upper()}"] = value
-    _serve(_read_settings())
+    _serve(read_settings())
 
 
-def _read_settings() -> Settings:
+def read_settings() -> Settings:
     try:
         return Settings()
     except ValidationError as error:
         sys.exit(
-            "\n".join(f"WEALD_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+            "\n".join(
+                f"WEALD_{str(fault['loc'][0]).upper()}: {_reason(fault['msg'])}." for fault in error.errors()
+            )
         )
 
 
+def _reason(message: str) -> str:
+    return message.removeprefix("Value error, ")
+
+
 def _serve(settings: Settings) -> None:
+    configure_logging(settings.log_level)
     try:
-        DataFolder(settings.data_dir).close()  # here, or each worker would fail with a traceback
+        Store(Location.of_settings(settings)).close()  # here, or each worker would fail with a traceback
         if settings.api_key is None and not is_loopback(settings.host):
             _use_kept_key(settings)
     except (StorageError, OSError) as error:
         sys.exit(str(error))
     with ExitStack() as stack:
         if settings.workers > 1 and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            scratch = _MEMORY_FOLDER if os.access(_MEMORY_FOLDER, os.W_OK) else settings.data_dir
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
-                tempfile.TemporaryDirectory(
-                    prefix="weald-", dir=_MEMORY_FOLDER if _MEMORY_FOLDER.is_dir() else None
-                )
+                tempfile.TemporaryDirectory(prefix="weald-", dir=scratch)
             )
         uvicorn.run(
             "app.main:app",
@@ -82,3 +90,5 @@ def _use_kept_key(settings: Settings) -> None:
     key = os.environ["WEALD_API_KEY"] = kept_key(file)
     print(f"Listening beyond this machine needs a key. This one is kept in {file}:", file=sys.stderr)
     print(f"WEALD_API_KEY={key}", file=sys.stderr, flush=True)
+    if settings.database_url:
+        print("Replicas with other data folders have other keys. Set WEALD_API_KEY for all.", file=sys.stderr)

@@ -39,6 +39,10 @@ class StorageError(WealdError):
     """The data folder could not be written, or is not one that this release can use."""
 
 
+class OutageError(StorageError):
+    """The database or the files' storage does not answer, for now."""
+
+
 class DamagedModelError(WealdError):
     """A stored file is missing, or is no longer what was written."""
 

@@ -1,5 +1,6 @@
 """Every setting, each of which is also a WEALD_* environment variable."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -17,6 +18,12 @@ _MEMORY_PER_CELL = 400
 _MEMORY_PER_REGISTRY_BYTE = 6
 # Outside the budget: the libraries and kernels, and what allocators hold beyond what they were asked for.
 _IDLE_BYTES, _SHARE_BUDGETED = 384 * 2**20, 0.9
+# Strict, since a password that was taken for a host or a path would be quoted in errors.
+_POSTGRES_URL = re.compile(
+    r"postgres(ql)?(\+psycopg2?)?://([^:/@]*(:[^@]*)?@)?([\w.-]*|\[[\da-fA-F:]+\])(:\d{1,5})?(/[^@]*)?"
+)
+_SQLITE_URL = re.compile(r"sqlite:///[^:?][^?]*")
+_S3_URL = re.compile(r"s3://[\w.-]+(/[^?@]*)?")
 
 
 class Settings(BaseSettings, Limits):
@@ -25,6 +32,8 @@ class Settings(BaseSettings, Limits):
     host: str = Field(default="127.0.0.1", description="The address to listen on.")
     port: int = Field(default=8000, ge=0, le=65_535, description="The port to listen on.")
     data_dir: Path = Field(default=user_data_path("weald"), description="Where models are kept.")
+    database_url: SecretStr | None = Field(default=None, description="The catalogue, if not in `data_dir`.")
+    storage_url: str | None = Field(default=None, description="The model files, if not in `data_dir`.")
     workers: int = Field(default=1, ge=1, description="Server processes.")
     root_path: str = Field(
         default="", pattern=r"^(/[\w~-][\w.~-]*)*$", description="The prefix under which a proxy serves it."
@@ -63,6 +72,30 @@ class Settings(BaseSettings, Limits):
     @classmethod
     def _trim_slashes(cls, given: str) -> str:
         return f"/{given.strip('/')}".rstrip("/")
+
+    @field_validator("database_url")
+    @classmethod
+    def _check_database(cls, given: SecretStr | None) -> SecretStr | None:
+        url = given.get_secret_value() if given else ""
+        if _POSTGRES_URL.fullmatch(url):
+            _require_extra("postgres", "psycopg")
+        elif url and not _SQLITE_URL.fullmatch(url):
+            raise ValueError(
+                "write postgresql://user:password@host:port/database, with %40 for an @ in the password, "
+                "or sqlite:///file"
+            )
+        return given
+
+    @field_validator("storage_url")
+    @classmethod
+    def _check_storage(cls, given: str | None) -> str | None:
+        if given and _S3_URL.fullmatch(given):
+            _require_extra("s3", "obstore")
+        elif given and not given.startswith("file:///"):
+            raise ValueError(
+                "write file:///folder, or s3://bucket/prefix with credentials in AWS_* variables"
+            )
+        return given
 
     @field_validator("dask_scheduler")
     @classmethod

@@ -25,7 +25,7 @@ def make_client(tmp_path):
     from app.settings import Settings
 
     def make(address="127.0.0.1", **settings):
-        app = create_app(Settings(data_dir=tmp_path / "data", **settings))
+        app = create_app(Settings(**{"data_dir": tmp_path / "data", **settings}))
         client = stack.enter_context(TestClient(app, base_url="http://localhost", client=(address, 50_000)))
         _wait_until(lambda: client.app_state["service"].is_ready)
         return client

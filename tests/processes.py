@@ -1,19 +1,21 @@
 """A server in a process of its own, on loopback, for the tests and the benchmarks."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
 
 ROOT = Path(__file__).parent.parent
+NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 _START_SECONDS = 180
 
 
@@ -83,8 +85,18 @@ def serving(
 @contextmanager
 def weald(folder: Path, prefix: Sequence[str] = (), **settings: object) -> Iterator[Server]:
     """`weald serve`, with its data in `folder / "data"`. A `prefix` such as taskset's goes before it."""
-    port = free_port()
-    settings = {"port": port, "data_dir": folder / "data", **settings}
+    settings = {"port": free_port(), "data_dir": folder / "data", **settings}
+    port = int(str(settings["port"]))
     variables = {f"WEALD_{name.upper()}": str(value) for name, value in settings.items()}
     with serving([*prefix, sys.executable, "-m", "weald", "serve"], port, folder, variables) as server:
         yield server
+
+
+def nginx(folder: Path, port: int, directives: str, ready: str) -> AbstractContextManager[Server]:
+    """With `directives` in its `http` block. Started by root, its workers run as nobody."""
+    kinds, configuration = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"), folder / "nginx.conf"
+    folders = "".join(f"{kind}_temp_path {folder};" for kind in kinds)
+    configuration.write_text(
+        f"daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {folders} {directives} }}"
+    )
+    return serving([str(NGINX), "-e", "stderr", "-c", configuration], port, folder, {}, ready)

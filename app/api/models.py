@@ -29,8 +29,8 @@ from app.http.request import RawRequest
 from app.http.streaming import file_pieces, streamed
 from app.services import model_files, promotion
 from app.services.threads import in_thread
-from app.store.catalogue import ALIAS
 from app.store.registry import Stored
+from app.store.versions import ALIAS
 from engine.limits import Limits
 
 router = APIRouter(tags=["Models"])
@@ -88,7 +88,7 @@ async def download_model(
     ] = False,
 ) -> Response:
     """The model's file, which `POST /models` takes, or its ONNX export. Neither holds training rows."""
-    version = raw.service.registry.catalogue.resolve(model)
+    version = await model_files.find(raw.service, model)
     if form == "onnx" or inspection:
         file = await _write_anew(raw, await raw.model(version.id), form)
     else:

@@ -4,9 +4,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, SkipValidation, model_validator
 
-from app.store.catalogue import NAME, Version
 from app.store.job_records import Job
 from app.store.registry import Stored
+from app.store.versions import NAME, Version
 from engine import KeepOptions, ReadOptions
 from engine.options import Algorithm, CompareOptions, Label, Options, PredictOptions, Task, TrainOptions
 from engine.results import (

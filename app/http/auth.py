@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from filelock import FileLock
 from starlette.types import Scope
 
 from app.errors import ForbiddenError, UnauthorizedError
@@ -106,9 +107,10 @@ def _names_loopback(host_header: bytes) -> bool:
 
 def kept_key(file: Path) -> str:
     """The key in `file`, which is made on first use, for its owner's eyes only."""
-    file.touch(mode=0o600)
-    key = file.read_text().strip()
-    if not key:
-        key = secrets.token_urlsafe(32)
-        file.write_text(f"{key}\n")
+    with FileLock(file.with_suffix(".lock")):  # replicas that share the folder start together
+        file.touch(mode=0o600)
+        key = file.read_text().strip()
+        if not key:
+            key = secrets.token_urlsafe(32)
+            file.write_text(f"{key}\n")
     return key

@@ -42,6 +42,7 @@ _STATUSES: dict[type[WealdError], int] = {
     errors.DamagedModelError: 500,
     MissingExtraError: 501,
     errors.UnavailableError: 503,
+    errors.OutageError: 503,
     CancelledError: 503,
     ClusterError: 503,
     errors.StorageError: 507,

@@ -10,7 +10,7 @@ from app.errors import BusyError, StorageError, describe_failure
 from app.services.budget import Budget, Claim
 from app.services.threads import T, in_thread
 from app.settings import Settings
-from app.store.job_records import INTERRUPTED, Job, JobRecords
+from app.store.job_records import INTERRUPTED, OPEN, Job, JobRecords
 from app.telemetry.logs import log_failure
 from app.telemetry.metrics import Metrics
 from engine import Run
@@ -105,7 +105,8 @@ class Jobs:
             if running.done() and (error := running.exception()):
                 await self._record_failure(job.id, error)
         except asyncio.CancelledError:
-            self.records.end(job.id, "failed", INTERRUPTED)
+            with suppress(StorageError):  # another worker then does, once this one is gone
+                await in_thread(self.records.end, job.id, "failed", INTERRUPTED)
             raise
         finally:
             running.cancel()
@@ -113,11 +114,14 @@ class Jobs:
 
     def _is_wanted(self, job_id: str, share: float | None) -> bool:
         """Publish the job's progress, and see whether any worker was asked to cancel it."""
-        job = self.records.get(job_id)
+        try:
+            job = self.records.get(job_id)
+        except StorageError:  # the database may be back before the work is done
+            return True
         if share is not None and (job.state, job.progress) != ("running", share):
             with suppress(StorageError):  # progress is not worth failing for
                 self.records.advance(job_id, share)
-        return job.state != "cancelled"
+        return job.state == "succeeded" or job.state in OPEN
 
     async def _record_failure(self, job_id: str, error: BaseException) -> None:
         if not isinstance(error, WealdError):

@@ -11,18 +11,24 @@ from app.services.budget import Claim
 from app.services.service import Service
 from app.services.threads import T, in_thread
 from app.store.artifacts import saving
-from app.store.catalogue import Version
 from app.store.registry import Stored
+from app.store.versions import Version
 from engine.errors import BodyTooLargeError
 
 _COPIES_TO_UNWRAP = 3  # of a file that comes in a form, or gzipped
+
+
+async def find(service: Service, reference: str) -> Version:
+    """The database is asked only about what this worker has not heard of: another may have just added it."""
+    catalogue = service.registry.catalogue
+    return catalogue.peek(reference) or await in_thread(catalogue.resolve, reference)
 
 
 async def load(service: Service, claim: Claim, reference: str) -> Stored:
     """The model, from memory if it is there."""
     registry = service.registry
     while (stored := registry.peek(reference)) is None:
-        version = registry.catalogue.resolve(reference)
+        version = await find(service, reference)
         # If the version is deleted under us, the reference may by now stand for another.
         with suppress(NotFoundError):
             return Stored(version, await _with_memory_to_load(service, claim, version, registry.load))

@@ -9,7 +9,7 @@ from app.services import model_files
 from app.services.budget import Claim
 from app.services.service import Service
 from app.services.threads import in_thread
-from app.store.catalogue import Version
+from app.store.versions import Version
 from engine.results import Summary
 
 

@@ -5,20 +5,21 @@ import gc
 import threading
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from io import BytesIO
 
 import engine
 from app import __version__
-from app.errors import UnavailableError
+from app.errors import OutageError, UnavailableError
 from app.services.budget import Budget
 from app.services.job_queue import Jobs
 from app.services.threads import Turns, in_thread
 from app.services.traffic import Traffic
 from app.settings import Settings
 from app.store.cache import ModelCache
-from app.store.folder import DataFolder
+from app.store.location import Location
 from app.store.registry import Registry, Stored
+from app.store.store import Store
 from app.telemetry.logs import log_failure, logger
 from app.telemetry.metrics import Metrics
 from app.telemetry.requests import RequestLog
@@ -34,15 +35,15 @@ class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.is_ready = False
-        self._folder = folder = DataFolder(settings.data_dir)
-        self.traffic = Traffic(folder.traffic)
-        self.metrics = Metrics(folder.catalogue.file_sizes, self.traffic.statuses)
+        self._store = store = Store(Location.of_settings(settings))
+        self.traffic = Traffic(store.traffic)
+        self.metrics = Metrics(store.catalogue.file_sizes, self.traffic.statuses)
         self.requests = RequestLog(self.metrics)
         cache = ModelCache(settings.max_registry_bytes, self.metrics.registry_bytes.set)
-        self.registry = Registry(folder.catalogue, folder.files, cache)
+        self.registry = Registry(store.catalogue, store.files, cache)
         self.budget = Budget(settings, cache)
         self.turns = Turns(settings.threads)
-        self.jobs = Jobs(settings, folder.jobs, self.metrics, self.budget)
+        self.jobs = Jobs(settings, store.jobs, self.metrics, self.budget)
 
     def train(
         self,
@@ -85,7 +86,7 @@ class Service:
             await self._let_requests_end()
             self.requests.flush()
             self._store_traffic()
-            self._folder.close()
+            self._store.close()
 
     async def _let_requests_end(self) -> None:
         """Those that the server has just cancelled still have to stop their work, and say so."""
@@ -105,7 +106,9 @@ class Service:
         gc.freeze()  # or every full collection would stall requests to look at the libraries' objects again
         self.is_ready = True
         logger.info(
-            "Ready after %.1f s. Models are in %s", time.perf_counter() - started, self.settings.data_dir
+            "Ready after %.1f s. Models are in %s",
+            time.perf_counter() - started,
+            self.settings.storage_url or self.settings.data_dir,
         )
 
     async def _keep_tidy(self) -> None:
@@ -117,16 +120,19 @@ class Service:
 
     def _store_traffic(self) -> None:
         try:
-            self.traffic.flush()
+            with suppress(OutageError):  # which the store has logged
+                self.traffic.flush()
         except Exception as error:  # the counts wait in memory for the next try
             log_failure("Storing the traffic's counts", error)
 
     def _tidy(self) -> None:
         """Catch up with other workers, and clean up after those that died."""
         try:
-            self.registry.tidy(self._folder.workers.is_alive)
-            self.jobs.records.fail_abandoned(self._folder.workers.is_alive)
-            for pid in self._folder.workers.forget_dead():
+            self.registry.tidy(self._store.is_alive)
+            self.jobs.records.fail_abandoned(self._store.is_alive)
+            for pid in self._store.workers.forget_dead():
                 self.metrics.forget_worker(pid)
+        except OutageError:  # which the store has logged
+            pass
         except Exception as error:  # such as a full disk: serve on, and try again next time
             log_failure("Tidying the data folder", error)

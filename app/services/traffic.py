@@ -10,9 +10,9 @@ import numpy as np
 
 import engine
 from app.errors import StorageError
-from app.store.catalogue import Version
 from app.store.registry import Stored
 from app.store.traffic import HOUR, Floats, TrafficRecords
+from app.store.versions import Version
 from app.telemetry.models import MOST_COLUMNS, MOST_VERSIONS, ModelStatus
 from engine.results import Answer, Drift
 
@@ -79,7 +79,11 @@ class Traffic:
     def statuses(self) -> list[tuple[str, int, ModelStatus]]:
         """Of the versions that were last asked. One that has gone quiet keeps only its number of rows."""
         found, oldest = [], (time.time() - _RECENT_SECONDS) // HOUR * HOUR
-        for name, number, published, text in self._records.statuses(MOST_VERSIONS):
+        try:
+            rows = self._records.statuses(MOST_VERSIONS)
+        except StorageError:  # the other metrics matter most while the database is away
+            return []
+        for name, number, published, text in rows:
             status = ModelStatus.model_validate_json(text)
             found.append((name, number, status if published >= oldest else ModelStatus(n_rows=status.n_rows)))
         return found

@@ -1,1 +1,1 @@
-"""The data folder, which every worker on the host shares: models, their catalogue, and the jobs' records."""
+"""What all workers and replicas share: models, their catalogue, and the records of jobs and traffic."""

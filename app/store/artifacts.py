@@ -1,6 +1,5 @@
 """Each version's immutable file, and beside it the file of its sampled training rows."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -8,7 +7,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from app.errors import StorageError
-from app.store.catalogue import Saved
+from app.store.files.storage import Storage
+from app.store.versions import Saved
 
 _RESERVE_BYTES = 2**18
 
@@ -16,33 +16,37 @@ _RESERVE_BYTES = 2**18
 class ModelFiles:
     """Files have random names, so that nothing a user typed becomes a path."""
 
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, exist_ok=True)
-        self._folder, self._reserve = folder, folder.with_name("reserve")
+    def __init__(self, storage: Storage, data_dir: Path) -> None:
+        self._storage, self._data_dir, self._reserve = storage, data_dir, data_dir / "reserve"
 
     def write(self, file: str, model: bytes, sample: bytes | None) -> Saved:
-        """The bytes are on the disk when this returns."""
+        """The bytes survive a crash once this returns."""
         with saving():
-            _write_durably(self._model_path(file), model)
+            self._storage.write(_model_key(file), model)
             if sample is not None:
-                _write_durably(self._sample_path(file), sample)
-            _sync_folder(self._folder)
+                self._storage.write(_sample_key(file), sample)
         return Saved(file, len(model), sample is not None)
 
     def open_model(self, saved: Saved) -> BinaryIO:
-        return self._model_path(saved.file).open("rb")
+        return self._storage.open(_model_key(saved.file))
+
+    def stamp(self, saved: Saved) -> object:
+        return self._storage.stamp(_model_key(saved.file))
 
     def new_spool(self) -> BinaryIO:
         """For an upload. It has no name, so nothing of it outlives the process."""
         with saving():
-            return tempfile.TemporaryFile(dir=self._folder)
+            return tempfile.TemporaryFile(dir=self._data_dir)
 
     def read_sample(self, saved: Saved) -> bytes | None:
-        return self._sample_path(saved.file).read_bytes() if saved.has_sample else None
+        if not saved.has_sample:
+            return None
+        with self._storage.open(_sample_key(saved.file)) as file:
+            return file.read()
 
     def delete(self, file: str) -> None:
-        self._model_path(file).unlink(missing_ok=True)
-        self._sample_path(file).unlink(missing_ok=True)
+        self._storage.delete(_model_key(file))
+        self._storage.delete(_sample_key(file))
 
     def hold_reserve(self) -> None:
         """Keep a little of the disk back, since the catalogue needs room even to record a deletion."""
@@ -51,12 +55,6 @@ class ModelFiles:
 
     def release_reserve(self) -> None:
         self._reserve.unlink(missing_ok=True)
-
-    def _model_path(self, file: str) -> Path:
-        return self._folder / f"{file}.safetensors"
-
-    def _sample_path(self, file: str) -> Path:
-        return self._folder / f"{file}.sample"
 
 
 @contextmanager
@@ -69,17 +67,9 @@ def saving() -> Iterator[None]:
         ) from error
 
 
-def _write_durably(path: Path, content: bytes) -> None:
-    with path.open("xb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+def _model_key(file: str) -> str:
+    return f"{file}.safetensors"
 
 
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":  # elsewhere a folder cannot be opened
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def _sample_key(file: str) -> str:
+    return f"{file}.sample"

@@ -1,41 +1,22 @@
 """Names, versions and aliases, and the file that each version is in."""
 
-import mmap
-import re
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from app.errors import ConflictError, NotFoundError
-from app.store.database import Database, timestamp
-from app.store.job_records import OPEN
-from engine.errors import CancelledError
+from sqlalchemy import Connection, func, select
 
-NAME = r"[A-Za-z0-9_-]{1,64}"
-ALIAS = r"[A-Za-z][A-Za-z0-9_-]{0,63}"
-_REFERENCE = re.compile(rf"(?P<name>{NAME})(?:@(?:(?P<version>[0-9]{{1,18}})|(?P<alias>{ALIAS})))?")
+from app.errors import ConflictError, NotFoundError, OutageError, StorageError
+from app.store import job_records
+from app.store.mirror import Mirror
+from app.store.sql import tables
+from app.store.sql.database import Database
+from app.store.sql.tables import alias_history, aliases, loose_files, names, timestamp
+from app.store.versions import Saved, Version, matching, name_in, read_versions
+
 _MAX_REMEMBERED = 10_000
 _MOVES_KEPT = 1_000  # of each alias
-
-
-class Saved(NamedTuple):
-    """A model's files, as they were written."""
-
-    file: str
-    file_bytes: int
-    has_sample: bool
-
-
-class Version(NamedTuple):
-    id: str
-    name: str
-    number: int
-    aliases: list[str]
-    created: str
-    saved: Saved
-    outline: str  # JSON: enough of the card to list the version without opening its file
+_NOBODY = ""  # owns the loose files that any worker may delete
 
 
 class Move(NamedTuple):
@@ -46,184 +27,166 @@ class Move(NamedTuple):
 
 
 class Catalogue:
-    """Answers from memory until any worker changes something.
+    """Only `peek` and `file_sizes` never wait for the database."""
 
-    Each change raises a revision number in the database, and in a file that all workers map into memory.
-    The file is written before the commit, so a crash in between can only cause needless look-ups.
-    """
+    def __init__(self, database: Database, mirror: Mirror, worker: str) -> None:
+        self._database, self._mirror, self._worker = database, mirror, worker
 
-    def __init__(self, database: Database, revision_file: Path, worker: str) -> None:
-        self._database, self._worker = database, worker
-        self._announced = _map_number(revision_file)
-        self._remembered: dict[str, tuple[int, Version]] = {}
-        with self._database.write() as db:
-            self._announced[0] = _revision(db)
+    def peek(self, reference: str) -> Version | None:
+        """What the reference stands for, as far as this worker has heard."""
+        snapshot = self._mirror.latest()
+        version = snapshot.resolved.get(reference)
+        if version is None:
+            if len(snapshot.resolved) >= _MAX_REMEMBERED:
+                snapshot.resolved.clear()
+            with suppress(NotFoundError):
+                version = snapshot.resolved[reference] = matching(snapshot.by_name, reference)[0]
+        return version
 
     def resolve(self, reference: str) -> Version:
         """The version that `name`, `name@3` or `name@alias` stands for at this moment."""
-        known = self._remembered.get(reference)
-        if known is None or known[0] != self._announced[0]:
-            if len(self._remembered) >= _MAX_REMEMBERED:
-                self._remembered.clear()
-            with self._database.read() as db:
-                known = self._remembered[reference] = (_revision(db), _matching(db, reference, limit=1)[0])
-        return known[1]
+        return matching(self._mirror.refresh().by_name, reference)[0]
 
     def page(
-        self, name: str | None, search: str = "", limit: int = 2**62, offset: int = 0
+        self, name: str | None, search: str = "", limit: int | None = None, offset: int = 0
     ) -> tuple[list[Version], int]:
         """Some versions, by name and then number, and how many there are in all.
 
         Each word of `search` must be part of a version's search text or of one of its aliases, in any case.
         """
-        has_word = """(instr(search_text, ?) OR EXISTS (SELECT 1 FROM aliases
-            WHERE aliases.name = versions.name AND aliases.version = versions.version
-            AND instr(lower(alias), ?)))"""
-        words = search.casefold().split()
-        chosen = " AND ".join(["FROM versions WHERE name = coalesce(?, name)", *[has_word] * len(words)])
-        values = [name, *(word for word in words for _ in range(2))]
-        with self._database.read() as db:
-            [total] = db.execute(f"SELECT count(*) {chosen}", values).fetchone()
-            rows = db.execute(
-                f"SELECT * {chosen} ORDER BY name, version LIMIT ? OFFSET ?", [*values, limit, offset]
-            )
-            return [_version(db, row) for row in rows], total
+        by_name, words = self._mirror.refresh().by_name, search.casefold().split()
+        found = [
+            version
+            for each in (sorted(by_name) if name is None else [name])
+            for version in reversed(by_name.get(each, []))
+            if all(word in " ".join([version.search_text, *version.aliases]).casefold() for word in words)
+        ]
+        return found[offset:][:limit], len(found)
 
     def file_sizes(self) -> dict[str, int]:
-        with self._database.read() as db:
-            return dict(db.execute("SELECT file, file_bytes FROM versions").fetchall())
+        every = self._mirror.latest().by_name.values()
+        return {version.saved.file: version.saved.file_bytes for versions in every for version in versions}
 
     def add(
         self, name: str, saved: Saved, outline: str, keywords: list[str], job_id: str | None = None
     ) -> Version:
         """The job succeeds in the same transaction, so that a cancelled one never leaves a model."""
-        created, search_text = timestamp(), " ".join([name, *keywords]).casefold()
-        with self._change() as db:
-            # A name outlives its versions, so that no number is used twice.
-            db.execute("INSERT OR IGNORE INTO names VALUES (?, 0)", [name])
-            db.execute("UPDATE names SET last_version = last_version + 1 WHERE name = ?", [name])
-            db.execute(
-                "INSERT INTO versions SELECT name, last_version, ?, ?, ?, ?, ?, ? FROM names WHERE name = ?",
-                [*saved, created, outline, search_text, name],
-            )
-            db.execute("DELETE FROM loose_files WHERE file = ?", [saved.file])
-            [version] = _matching(db, name, limit=1)
-            succeed = f"""UPDATE jobs SET state = 'succeeded', progress = 1, model = ?, name = ?,
-                started = coalesce(started, created), ended = ? WHERE id = ? AND {OPEN}"""
-            if job_id and not db.execute(succeed, [version.id, name, created, job_id]).rowcount:
-                raise CancelledError("The job was cancelled.")
+        with self._change(name) as db:
+            if db.scalar(select(loose_files.c.worker).filter_by(file=saved.file)) != self._worker:
+                raise OutageError("This replica was out of touch for too long. Send the request again.")
+            db.execute(loose_files.delete().filter_by(file=saved.file))
+            row = {
+                **saved._asdict(),
+                "has_sample": int(saved.has_sample),
+                "created": timestamp(),
+                "outline": outline,
+                "search_text": " ".join([name, *keywords]).casefold(),
+            }
+            db.execute(tables.versions.insert().values(name=name, version=_next_number(db, name), **row))
+            version = _matching(db, name)[0]
+            if job_id:
+                job_records.succeed(db, job_id, version)
         return version
 
     def remove(self, reference: str, *, every_version: bool) -> list[str]:
         """Return the files that are now loose."""
-        with self._change() as db:
+        with self._change(name_in(reference)) as db:
             versions = _matching(db, reference)
             _refuse_unsafe_removal(versions, every_version)
             files = [version.saved.file for version in versions]
             for file in files:
-                db.execute("DELETE FROM versions WHERE file = ?", [file])
-                self._note_loose(db, file)
+                db.execute(tables.versions.delete().filter_by(file=file))
+                db.execute(loose_files.insert().values(file=file, worker=_NOBODY))
         return files
 
     def set_alias(
         self, name: str, alias: str, number: int, check: Callable[[Version, Version], None]
     ) -> None:
         """`check` is given the alias's present version, if it has one, and the new one. It may refuse."""
-        with self._change() as db:
-            [version] = _matching(db, f"{name}@{number}")
-            taken = dict(db.execute("SELECT alias, version FROM aliases WHERE name = ?", [name]).fetchall())
+        with self._change(name) as db:
+            by_name = read_versions(db, [name])
+            [version] = matching(by_name, f"{name}@{number}")
+            taken = {other: each for each in by_name[name] for other in each.aliases}
             if alias not in taken:
                 _refuse_lookalike(name, alias, taken)
-            elif taken[alias] == number:
+            elif taken[alias].number == number:
                 return
             else:
-                check(_matching(db, f"{name}@{alias}")[0], version)
-            db.execute("INSERT OR REPLACE INTO aliases VALUES (?, ?, ?)", [name, alias, number])
+                check(taken[alias], version)
+            db.execute(aliases.delete().filter_by(name=name, alias=alias))
+            db.execute(aliases.insert().values(name=name, alias=alias, version=number))
             _record_move(db, name, alias, number)
 
     def alias_history(self, name: str, alias: str) -> list[Move]:
         """Newest first, so the first is where the alias points now."""
-        moves = "SELECT version, at FROM alias_history WHERE name = ? AND alias = ? ORDER BY number DESC"
+        moves = alias_history.select().filter_by(name=name, alias=alias)
         with self._database.read() as db:
             _matching(db, f"{name}@{alias}")
-            return [Move(*row) for row in db.execute(moves, [name, alias])]
+            rows = db.execute(moves.order_by(alias_history.c.number.desc()))
+            return [Move(row.version, row.at) for row in rows]
 
     def remove_alias(self, name: str, alias: str) -> None:
-        with self._change() as db:
+        with self._change(name) as db:
             _matching(db, f"{name}@{alias}")
-            db.execute("DELETE FROM aliases WHERE name = ? AND alias = ?", [name, alias])
+            db.execute(aliases.delete().filter_by(name=name, alias=alias))
 
     # A loose file is one that a worker is writing or deleting. Only those are ever cleaned up after a
     # crash, so a lost or outdated catalogue cannot cost a model's file.
 
     def note_loose(self, file: str) -> None:
         with self._database.write() as db:
-            self._note_loose(db, file)
+            db.execute(loose_files.insert().values(file=file, worker=self._worker))
 
     def forget_loose(self, files: list[str]) -> None:
         with self._database.write() as db:
-            db.executemany("DELETE FROM loose_files WHERE file = ?", [[file] for file in files])
+            for file in files:
+                db.execute(loose_files.delete().filter_by(file=file))
 
-    def abandoned_files(self, is_alive: Callable[[str], bool]) -> list[str]:
-        def loose() -> list[tuple[str, str]]:
-            with self._database.read() as db:
-                return [tuple(row) for row in db.execute("SELECT file, worker FROM loose_files")]
+    def abandoned_files(self, is_alive: Callable[[str], bool], in_hand: Container[str]) -> list[str]:
+        """The loose files that can never become a version. `in_hand` has those that this worker is adding."""
 
-        dead = {worker for _, worker in loose() if not is_alive(worker)}
-        # Read again, since a worker may have added its file to the catalogue just before it died.
-        return [file for file, worker in loose() if worker in dead]
+        def is_abandoned(file: str, worker: str) -> bool:
+            if worker == self._worker:
+                return file not in in_hand
+            return worker == _NOBODY or not is_alive(worker)
 
-    def _note_loose(self, db: sqlite3.Connection, file: str) -> None:
-        db.execute("INSERT INTO loose_files VALUES (?, ?)", [file, self._worker])
+        with self._database.read() as db:
+            loose = db.execute(loose_files.select()).all()
+        if not (files := [row.file for row in loose if is_abandoned(row.file, row.worker)]):
+            return []
+        # Taken from their owner first: it may have added them since, or be alive after all and about to.
+        with self._database.write() as db:
+            disown = loose_files.update().values(worker=_NOBODY)
+            return [file for file in files if db.execute(disown.filter_by(file=file)).rowcount]
 
     @contextmanager
-    def _change(self) -> Iterator[sqlite3.Connection]:
+    def _change(self, name: str) -> Iterator[Connection]:
         with self._database.write() as db:
             yield db
-            db.execute("UPDATE revision SET number = number + 1")
-            self._announced[0] = _revision(db)
+            self._mirror.announce(db, name)
+        with suppress(StorageError):  # the change is made, and the next poll will find it
+            self._mirror.refresh()
 
 
-def _map_number(path: Path) -> "memoryview[int]":
-    with path.open("a+b") as file:
-        file.write(bytes(max(0, 8 - file.tell())))  # a hole would fault when written on a full disk
-        file.flush()
-        return memoryview(mmap.mmap(file.fileno(), 8)).cast("q")
+def _matching(db: Connection, reference: str) -> list[Version]:
+    return matching(read_versions(db, [name_in(reference)]), reference)
 
 
-def _revision(db: sqlite3.Connection) -> int:
-    return int(db.execute("SELECT number FROM revision").fetchone()[0])
+def _next_number(db: Connection, name: str) -> int:
+    """A name outlives its versions, so that no number is used twice."""
+    last: int | None = db.scalar(select(names.c.last_version).filter_by(name=name))
+    if last is None:
+        db.execute(names.insert().values(name=name, last_version=1, revision=0))
+        return 1
+    db.execute(names.update().filter_by(name=name).values(last_version=last + 1))
+    return last + 1
 
 
-def _matching(db: sqlite3.Connection, reference: str, limit: int = -1) -> list[Version]:
-    """The one version that a number or alias picks, or all those of a bare name, newest first."""
-    parts = _REFERENCE.fullmatch(reference)
-    if parts is None:
-        raise NotFoundError(f"{reference!r:.80} names no model. Write name, name@3 or name@alias.")
-    rows = db.execute(
-        """SELECT * FROM versions WHERE name = :name AND (:version IS NULL OR version = :version)
-        AND (:alias IS NULL OR version = (SELECT version FROM aliases WHERE name = :name AND alias = :alias))
-        ORDER BY version DESC LIMIT :limit""",
-        {**parts.groupdict(), "limit": limit},
-    ).fetchall()
-    if not rows:
-        raise NotFoundError(f"There is no model {reference!r}. GET /models lists those there are.")
-    return [_version(db, row) for row in rows]
-
-
-def _version(db: sqlite3.Connection, row: sqlite3.Row) -> Version:
-    name, number = row["name"], row["version"]
-    found = db.execute("SELECT alias FROM aliases WHERE name = ? AND version = ?", [name, number])
-    aliases = sorted(alias for [alias] in found)
-    saved = Saved(*(row[field] for field in Saved._fields))
-    return Version(f"{name}@{number}", name, number, aliases, row["created"], saved, row["outline"])
-
-
-def _record_move(db: sqlite3.Connection, name: str, alias: str, version: int) -> None:
-    own, key = "FROM alias_history WHERE name = ? AND alias = ?", [name, alias]
-    [number] = db.execute(f"SELECT coalesce(max(number), 0) + 1 {own}", key).fetchone()
-    db.execute("INSERT INTO alias_history VALUES (?, ?, ?, ?, ?)", [*key, number, version, timestamp()])
-    db.execute(f"DELETE {own} AND number <= ?", [*key, number - _MOVES_KEPT])
+def _record_move(db: Connection, name: str, alias: str, version: int) -> None:
+    key, number = {"name": name, "alias": alias}, alias_history.c.number
+    last = db.scalar(select(func.max(number)).filter_by(**key)) or 0
+    db.execute(alias_history.insert().values(**key, number=last + 1, version=version, at=timestamp()))
+    db.execute(alias_history.delete().filter_by(**key).where(number <= last + 1 - _MOVES_KEPT))
 
 
 def _refuse_lookalike(name: str, alias: str, taken: Iterable[str]) -> None:

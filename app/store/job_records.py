@@ -5,13 +5,17 @@ from collections.abc import Callable
 from typing import Literal
 
 from pydantic import BaseModel, Field
+from sqlalchemy import Connection, Update, func, select
 
-from app.errors import NotFoundError
-from app.store.database import Database, timestamp
+from app.errors import NotFoundError, OutageError
+from app.store.sql.database import Database
+from app.store.sql.tables import jobs, timestamp
+from app.store.versions import Version
+from engine.errors import CancelledError
 
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 INTERRUPTED = "The service stopped before the job finished. Send it again."
-OPEN = "state IN ('queued', 'running')"
+OPEN = ("queued", "running")
 _KEPT = 1_000
 
 
@@ -32,48 +36,67 @@ class JobRecords:
 
     def __init__(self, database: Database, worker: str) -> None:
         self._database, self._worker = database, worker
+        self._in_doubt: set[str] = set()  # perhaps recorded, but never started
 
     def create(self, name: str | None) -> Job:
-        job_id = secrets.token_hex(12)
-        with self._database.write() as db:
-            db.execute(
-                "INSERT INTO jobs (id, worker, state, progress, name, created) VALUES (?, ?, ?, 0, ?, ?)",
-                [job_id, self._worker, "queued", name, timestamp()],
-            )
-            db.execute(f"DELETE FROM jobs WHERE NOT {OPEN} AND rowid <= last_insert_rowid() - ?", [_KEPT])
-        return self.get(job_id)
+        job_id, is_written = secrets.token_hex(12), False
+        try:
+            with self._database.write() as db:
+                number = (db.scalar(select(func.max(jobs.c.number))) or 0) + 1
+                row = {"id": job_id, "worker": self._worker, "name": name, "number": number}
+                db.execute(jobs.insert().values(**row, state="queued", progress=0, created=timestamp()))
+                db.execute(jobs.delete().where(jobs.c.state.not_in(OPEN), jobs.c.number <= number - _KEPT))
+                is_written = True
+                return _get(db, job_id)
+        except OutageError:
+            if is_written:
+                self._in_doubt.add(job_id)
+            raise
 
     def get(self, job_id: str) -> Job:
         with self._database.read() as db:
-            row = db.execute("SELECT * FROM jobs WHERE id = ?", [job_id]).fetchone()
-        if row is None:
-            raise NotFoundError(f"There is no job {job_id!r:.80}. The last {_KEPT:,} are kept.")
-        return Job(**row)
+            return _get(db, job_id)
 
     def newest(self, limit: int) -> list[Job]:
         with self._database.read() as db:
-            return [
-                Job(**row) for row in db.execute("SELECT * FROM jobs ORDER BY rowid DESC LIMIT ?", [limit])
-            ]
+            rows = db.execute(jobs.select().order_by(jobs.c.number.desc()).limit(limit))
+            return [Job.model_validate(row, from_attributes=True) for row in rows]
 
     def advance(self, job_id: str, progress: float) -> None:
+        started = func.coalesce(jobs.c.started, timestamp())
         with self._database.write() as db:
-            db.execute(
-                "UPDATE jobs SET state = 'running', progress = ?, started = coalesce(started, ?) "
-                f"WHERE id = ? AND {OPEN}",
-                [progress, timestamp(), job_id],
-            )
+            db.execute(_update_open(id=job_id).values(state="running", progress=progress, started=started))
 
     def end(self, job_id: str, state: State, error: str | None = None) -> None:
         with self._database.write() as db:
-            db.execute(
-                f"UPDATE jobs SET state = ?, error = ?, ended = ? WHERE id = ? AND {OPEN}",
-                [state, error, timestamp(), job_id],
-            )
+            db.execute(_update_open(id=job_id).values(state=state, error=error, ended=timestamp()))
 
     def fail_abandoned(self, is_alive: Callable[[str], bool]) -> None:
         with self._database.read() as db:
-            jobs = db.execute(f"SELECT id, worker FROM jobs WHERE {OPEN}").fetchall()
-        for job_id, worker in jobs:
-            if not is_alive(worker):
-                self.end(job_id, "failed", INTERRUPTED)
+            rows = db.execute(select(jobs.c.id, jobs.c.worker).where(jobs.c.state.in_(OPEN))).all()
+        dead = {worker for worker in {row.worker for row in rows} if not is_alive(worker)}
+        for job_id in self._in_doubt | {row.id for row in rows if row.worker in dead}:
+            self.end(job_id, "failed", INTERRUPTED)
+            self._in_doubt.discard(job_id)
+
+
+def succeed(db: Connection, job_id: str, version: Version) -> None:
+    outcome = {"state": "succeeded", "progress": 1, "model": version.id, "name": version.name}
+    times = {"started": func.coalesce(jobs.c.started, jobs.c.created), "ended": version.created}
+    if not db.execute(_update_open(id=job_id).values(**outcome, **times)).rowcount:
+        raise CancelledError("The job was cancelled.")
+
+
+def fail_open(db: Connection) -> None:
+    db.execute(_update_open().values(state="failed", error=INTERRUPTED, ended=timestamp()))
+
+
+def _update_open(**chosen: str) -> Update:
+    return jobs.update().where(jobs.c.state.in_(OPEN)).filter_by(**chosen)
+
+
+def _get(db: Connection, job_id: str) -> Job:
+    row = db.execute(jobs.select().filter_by(id=job_id)).first()
+    if row is None:
+        raise NotFoundError(f"There is no job {job_id!r:.80}. The last {_KEPT:,} are kept.")
+    return Job.model_validate(row, from_attributes=True)

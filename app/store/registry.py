@@ -1,6 +1,5 @@
-"""Models by name: in memory while they fit, and always in the data folder."""
+"""Models by name: in memory while they fit, and always in the store."""
 
-import os
 import secrets
 import threading
 import weakref
@@ -9,10 +8,11 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO, NamedTuple
 
 import engine
-from app.errors import DamagedModelError, StorageError
+from app.errors import DamagedModelError, OutageError, StorageError
 from app.store.artifacts import ModelFiles
 from app.store.cache import ModelCache
-from app.store.catalogue import Catalogue, Version
+from app.store.catalogue import Catalogue
+from app.store.versions import Version
 from engine.errors import ModelFileError
 
 _OUTLINE = {"algorithm", "task", "target", "n_rows", "data", "weald_version", "description", "tags"}
@@ -29,7 +29,8 @@ class Registry:
         self.catalogue, self.files, self._cache = catalogue, files, cache
         # By file. Many requests for one cold model load it once, and none waits for another model.
         self._loading = weakref.WeakValueDictionary[str, threading.Lock]()
-        self._sound: dict[str, tuple[int, int]] = {}
+        self._sound: dict[str, object] = {}
+        self._in_hand: set[str] = set()
 
     def add(self, name: str | None, model: engine.Model, content: bytes, job_id: str | None = None) -> Stored:
         """`content` is the model's file. Once this returns, the version survives a crash."""
@@ -38,24 +39,26 @@ class Registry:
             include={**dict.fromkeys(_OUTLINE, True), "oob": _OUTLINE_OF_OOB}
         )
         file = secrets.token_hex(16)
-        self.catalogue.note_loose(file)
-        try:
-            saved = self.files.write(file, content, sample)
-            with self.files.open_model(saved) as written:
-                self._sound[file] = _stamp(written)
-            version = self.catalogue.add(
-                name or f"model-{file[:8]}", saved, outline, _keywords(model), job_id
-            )
-        except Exception:
-            self._discard([file])
-            raise
+        with self._loose(file):
+            try:
+                saved = self.files.write(file, content, sample)
+                self._sound[file] = self.files.stamp(saved)
+                version = self.catalogue.add(
+                    name or f"model-{file[:8]}", saved, outline, _keywords(model), job_id
+                )
+            except OutageError:  # the version may have been added all the same, which `tidy` will find out
+                raise
+            except Exception:
+                self._discard([file])
+                raise
         model.sample = None  # seldom needed, and then read from its file
         self._cache.put(file, model)
         return Stored(version, model)
 
     def peek(self, reference: str) -> Stored | None:
         """The model if it is in memory. Quick enough for the event loop."""
-        version = self.catalogue.resolve(reference)
+        if (version := self.catalogue.peek(reference)) is None:
+            return None
         model = self._cache.get(version.saved.file)
         return None if model is None else Stored(version, model)
 
@@ -70,20 +73,20 @@ class Registry:
     def check(self, version: Version) -> engine.Model:
         """Read the file in full, and note that it is sound."""
         with self._reading(version), self.files.open_model(version.saved) as file:
-            stamp, model = _stamp(file), engine.load_model(file.read())
+            stamp, model = self.files.stamp(version.saved), engine.load_model(file.read())
         self._sound[version.saved.file] = stamp
         return model
 
     def is_checked(self, version: Version) -> bool:
-        with self.open_file(version) as file:
-            return self._sound.get(version.saved.file) == _stamp(file)
+        with self._reading(version):
+            return self._sound.get(version.saved.file) == self.files.stamp(version.saved)
 
     def open_file(self, version: Version) -> BinaryIO:
         with self._reading(version):
             return self.files.open_model(version.saved)
 
     def loading_bytes(self, version: Version) -> int:
-        with self.open_file(version) as file:
+        with self._reading(version), self.files.open_model(version.saved) as file:
             return engine.loading_bytes(file)
 
     def sample(self, stored: Stored) -> engine.Sample | None:
@@ -92,20 +95,33 @@ class Registry:
             return None if content is None else engine.load_sample(content, stored.model)
 
     def delete(self, reference: str, every_version: bool) -> None:
-        try:
-            files = self.catalogue.remove(reference, every_version=every_version)
-        except StorageError:
-            self.files.release_reserve()
-            files = self.catalogue.remove(reference, every_version=every_version)
-        self._discard(files)
+        self._discard(self._with_room(lambda: self.catalogue.remove(reference, every_version=every_version)))
         self._cache.keep_only(self.catalogue.file_sizes)
 
     def tidy(self, is_alive: Callable[[str], bool]) -> None:
         """Drop the models that other workers have deleted, and the files that dead ones left half done."""
         self._cache.keep_only(self.catalogue.file_sizes)
-        if abandoned := self.catalogue.abandoned_files(is_alive):
+        if abandoned := self._with_room(lambda: self.catalogue.abandoned_files(is_alive, self._in_hand)):
             self._discard(abandoned)
         self.files.hold_reserve()
+
+    def _with_room(self, find_loose: Callable[[], list[str]]) -> list[str]:
+        try:
+            return find_loose()
+        except OutageError:
+            raise
+        except StorageError:
+            self.files.release_reserve()
+            return find_loose()
+
+    @contextmanager
+    def _loose(self, file: str) -> Iterator[None]:
+        self._in_hand.add(file)
+        try:
+            self.catalogue.note_loose(file)
+            yield
+        finally:
+            self._in_hand.discard(file)
 
     @contextmanager
     def _reading(self, version: Version) -> Iterator[None]:
@@ -116,14 +132,14 @@ class Registry:
             cause = f"The file cannot be read ({error.strerror})." if isinstance(error, OSError) else error
             raise DamagedModelError(
                 f"The model {version.id} is damaged. {cause} "
-                f"Restore models/{version.saved.file}.* in the data folder, or delete this version."
+                f"Restore models/{version.saved.file}.* from a backup, or delete this version."
             ) from error
 
     def _discard(self, files: list[str]) -> None:
-        for file in files:
-            self.files.delete(file)
-            self._sound.pop(file, None)
-        with suppress(StorageError):  # the note then stays, and is dropped after this worker ends
+        with suppress(StorageError):  # the notes then stay, and `tidy` tries again
+            for file in files:
+                self._sound.pop(file, None)
+                self.files.delete(file)
             self.catalogue.forget_loose(files)
 
 
@@ -131,8 +147,3 @@ def _keywords(model: engine.Model) -> list[str]:
     """What a search finds the model by, beside its name."""
     card = model.summary
     return [card.target or "", card.description or "", *(f"{key}={text}" for key, text in card.tags.items())]
-
-
-def _stamp(file: BinaryIO) -> tuple[int, int]:
-    status = os.fstat(file.fileno())
-    return status.st_size, status.st_mtime_ns

@@ -1,21 +1,21 @@
 """What each version has been asked, as counts that all workers add to. No row is kept."""
 
-import sqlite3
 import zlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import Connection, select
 
-from app.store.catalogue import Version
-from app.store.database import Database
+from app.store.sql.database import Database
+from app.store.sql.tables import traffic, traffic_statuses, versions
+from app.store.versions import Version
 
 Floats = NDArray[np.float64]
 
 HOUR, DAY, _EVER = 3_600, 86_400, 2**62
 # Each request is counted in a period of every length, in seconds. So many of each are kept, newest first.
 _PERIODS_KEPT = {HOUR: 49, DAY: 91, _EVER: 1}
-_OF_VERSION = "name = ? AND version = ?"
 
 
 class Total(NamedTuple):
@@ -40,45 +40,45 @@ class TrafficRecords:
         since = max(since or 0, 0)
         seconds = next(seconds for seconds in _PERIODS_KEPT if _oldest_start(seconds, now) <= since)
         start = int(since // seconds * seconds)
+        periods = select(traffic.c.counts).filter_by(**_key(version), seconds=seconds)
         with self._database.read() as db:
-            rows = db.execute(
-                f"SELECT counts FROM traffic WHERE {_OF_VERSION} AND seconds = ? AND start >= ?",
-                [version.name, version.number, seconds, start],
-            ).fetchall()
-        return Total(np.sum([_unpack(row[0]) for row in rows], axis=0) if rows else None, start)
+            packed = db.scalars(periods.where(traffic.c.start >= start)).all()
+        return Total(np.sum([_unpack(counts) for counts in packed], axis=0) if packed else None, start)
 
     def publish(self, statuses: list[tuple[Version, str]], now: float) -> None:
         """Replace each version's status, a JSON text that any worker can report without the model."""
         with self._database.write() as db:
             for version, status in statuses:
                 if _exists(db, version):
-                    key = [version.name, version.number]
-                    db.execute(f"DELETE FROM traffic_statuses WHERE {_OF_VERSION}", key)
-                    db.execute("INSERT INTO traffic_statuses VALUES (?, ?, ?, ?)", [*key, int(now), status])
+                    key = _key(version)
+                    db.execute(traffic_statuses.delete().filter_by(**key))
+                    db.execute(traffic_statuses.insert().values(**key, published=int(now), status=status))
 
     def statuses(self, limit: int) -> list[tuple[str, int, int, str]]:
         """The name, number, time and status of the versions that were last asked."""
-        latest = "SELECT * FROM traffic_statuses ORDER BY published DESC, name, version LIMIT ?"
+        columns = traffic_statuses.c
+        latest = traffic_statuses.select().order_by(columns.published.desc(), columns.name, columns.version)
         with self._database.read() as db:
-            return [tuple(row) for row in db.execute(latest, [limit])]
+            return [tuple(row) for row in db.execute(latest.limit(limit))]
 
 
-def _exists(db: sqlite3.Connection, version: Version) -> bool:
-    found = db.execute(f"SELECT 1 FROM versions WHERE {_OF_VERSION}", [version.name, version.number])
-    return found.fetchone() is not None
+def _key(version: Version) -> dict[str, Any]:
+    return {"name": version.name, "version": version.number}
 
 
-def _add_to_period(db: sqlite3.Connection, version: Version, seconds: int, more: Floats, now: float) -> None:
-    """It reads and then writes, so no other writer may come between."""
-    periods, key = f"{_OF_VERSION} AND seconds = ?", [version.name, version.number, seconds]
-    start = int(now // seconds * seconds)
-    row = db.execute(f"SELECT counts FROM traffic WHERE {periods} AND start = ?", [*key, start]).fetchone()
-    if row is None:
-        db.execute(f"DELETE FROM traffic WHERE {periods} AND start < ?", [*key, _oldest_start(seconds, now)])
-        db.execute("INSERT INTO traffic VALUES (?, ?, ?, ?, ?)", [*key, start, _pack(more)])
+def _exists(db: Connection, version: Version) -> bool:
+    return db.scalar(select(versions.c.file).filter_by(**_key(version))) is not None
+
+
+def _add_to_period(db: Connection, version: Version, seconds: int, more: Floats, now: float) -> None:
+    periods = {**_key(version), "seconds": seconds}
+    period = {**periods, "start": int(now // seconds * seconds)}
+    packed = db.scalar(select(traffic.c.counts).filter_by(**period))
+    if packed is None:
+        db.execute(traffic.delete().filter_by(**periods).where(traffic.c.start < _oldest_start(seconds, now)))
+        db.execute(traffic.insert().values(**period, counts=_pack(more)))
     else:
-        counts = _pack(_unpack(row[0]) + more)
-        db.execute(f"UPDATE traffic SET counts = ? WHERE {periods} AND start = ?", [counts, *key, start])
+        db.execute(traffic.update().filter_by(**period).values(counts=_pack(_unpack(packed) + more)))
 
 
 def _oldest_start(seconds: int, now: float) -> int:

@@ -6,6 +6,7 @@ python -m tests.app.crashes [ROUNDS]
 import random
 import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -31,9 +32,9 @@ class Writer:
     acknowledged: int = 0
     in_doubt: tuple[str, object] | None = None  # the request that the crash cut off
 
-    def write_until_the_crash(self, http: httpx.Client) -> None:
+    def write_until_the_crash(self, http: httpx.Client, is_over: Callable[[], bool] = lambda: False) -> None:
         with suppress(httpx.TransportError):
-            while True:
+            while not is_over():
                 self._train(http)
                 self._promote(http, max(self.labels))
                 while len(self.labels) > _MOST_VERSIONS:

@@ -3,7 +3,6 @@
 import os
 import signal
 import socket
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -15,6 +14,7 @@ from app.settings import Settings
 from tests.app.crashes import survive_crashes
 from tests.app.helpers import ASYNC, ask, job_in, long_training, metric, train_constant
 from tests.processes import ROOT
+from weald.cli import main
 
 
 def test_kill_9_loses_no_acknowledged_write_and_leaves_nothing_half_written(tmp_path):
@@ -113,8 +113,7 @@ def test_the_service_lives_but_is_not_ready_while_it_compiles(make_client):
 def test_listening_beyond_loopback_makes_a_key_and_prints_it(host, makes_key, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(os, "environ", dict(os.environ))
     monkeypatch.setattr(cli.uvicorn, "run", lambda *_, **__: None)
-    monkeypatch.setattr(sys, "argv", ["weald", "serve", "--host", host, "--data-dir", str(tmp_path)])
-    cli.main()
+    main(["serve", "--host", host, "--data-dir", str(tmp_path)])
 
     key = os.environ.get("WEALD_API_KEY")
     assert (key is not None) == makes_key == (f"WEALD_API_KEY={key}" in capsys.readouterr().err)

@@ -19,6 +19,7 @@ _COMMANDS = {
     "export": "Write a model as an ONNX file.",
     "push": "Add a model's file to a service.",
     "serve": "Start the service.",
+    "copy": "Copy a service's models and catalogue, to move them or to back them up.",
     "compile": "Compile every kernel now, so that no later command or request has to.",
 }
 _STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]

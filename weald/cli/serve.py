@@ -1,4 +1,4 @@
-"""`weald serve`: the only place where `weald` imports the service."""
+"""`weald serve`."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -9,9 +9,8 @@ import pytest
 
 from app.http import peers
 from tests.app.helpers import train_constant
-from tests.processes import free_port, serving
+from tests.processes import NGINX, free_port, nginx
 
-NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 NOBODY = 65_534
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="Only root can run a client as another user.")
 
@@ -23,16 +22,9 @@ def proxy(tmp_path):
         pytest.skip("The test of a real proxy needs nginx.")
 
     def start(server, directives=""):
-        port, configuration = free_port(), tmp_path / "nginx.conf"
-        folders = "".join(
-            f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        )
-        configuration.write_text(
-            f"daemon off; pid {tmp_path}/pid; events {{}} http {{ access_log off; {folders} server {{"
-            f"listen 127.0.0.1:{port}; location = /up {{ return 200; }}"
-            f"location / {{ proxy_pass {server.url}; {directives} }} }} }}"
-        )
-        return serving([NGINX, "-e", "stderr", "-c", configuration], port, tmp_path, {}, ready="/up")
+        port, passed_on = free_port(), f"location / {{ proxy_pass {server.url}; {directives} }}"
+        site = f"server {{ listen 127.0.0.1:{port}; location = /up {{ return 200; }} {passed_on} }}"
+        return nginx(tmp_path, port, site, ready="/up")
 
     return start
 
@@ -42,8 +34,8 @@ def proxy(tmp_path):
 )
 def test_without_a_key_nginx_is_refused(server, proxy, directives):
     train_constant(server.http, "m", "x")
-    with proxy(server, directives) as nginx:
-        replies = [nginx.http.get("/models/m/file"), nginx.http.delete("/models/m?all=true")]
+    with proxy(server, directives) as front:
+        replies = [front.http.get("/models/m/file"), front.http.delete("/models/m?all=true")]
 
     assert [reply.status_code for reply in replies] == [403, 403]
     assert "WEALD_API_KEY" in replies[0].json()["detail"]
@@ -51,9 +43,9 @@ def test_without_a_key_nginx_is_refused(server, proxy, directives):
 
 
 def test_with_a_key_nginx_is_served(start_server, proxy):
-    with proxy(start_server(api_key="secret")) as nginx:
-        assert nginx.http.get("/models").status_code == 401
-        assert nginx.http.get("/models", headers={"Authorization": "Bearer secret"}).status_code == 200
+    with proxy(start_server(api_key="secret")) as front:
+        assert front.http.get("/models").status_code == 401
+        assert front.http.get("/models", headers={"Authorization": "Bearer secret"}).status_code == 200
 
 
 @as_root

@@ -7,19 +7,49 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from sqlalchemy import inspect
 
+from app.settings import Settings
+from app.store.copying import copy_store
+from app.store.location import Location
+from app.store.sql.tables import metadata
 from tests.app.helpers import metric, train_constant
 
 RELEASED = Path(__file__).parent / "released"
 SAID = json.loads((RELEASED / "answers.json").read_text())
 
 
-@pytest.fixture
-def upgraded(make_client, tmp_path):
-    shutil.copytree(RELEASED / "models", tmp_path / "data" / "models")
-    with closing(sqlite3.connect(tmp_path / "data" / "catalogue.sqlite")) as catalogue:
+def write_released(folder):
+    shutil.copytree(RELEASED / "models", folder / "models")
+    with closing(sqlite3.connect(folder / "catalogue.sqlite")) as catalogue:
         catalogue.executescript((RELEASED / "catalogue-1.sql").read_text(encoding="utf-8"))
+    return Location.of_folder(folder)
+
+
+@pytest.fixture
+def upgraded(make_client, place, tmp_path):
+    """Opened where it lies, or else copied to PostgreSQL and S3."""
+    released = write_released(tmp_path / "data")
+    if place:
+        copy_store(released, Location.of_settings(Settings(data_dir=tmp_path / "data", **place)))
     return make_client()
+
+
+def test_it_gets_the_columns_of_a_new_catalogue(tmp_path):
+    with closing(write_released(tmp_path).open_database()) as database, database.read() as db:
+        found = inspect(db).get_multi_columns()
+
+    assert {name: {column["name"] for column in columns} for (_, name), columns in found.items()} == {
+        name: set(table.columns.keys()) for name, table in metadata.tables.items()
+    }
+
+
+def test_copying_it_leaves_it_for_its_own_release(tmp_path):
+    released = write_released(tmp_path / "old")
+    before = released.database.read_bytes()
+
+    assert len(copy_store(released, Location.of_folder(tmp_path / "new"))) == len(SAID["models"])
+    assert released.database.read_bytes() == before
 
 
 def test_its_versions_aliases_and_jobs_are_all_there(upgraded):

@@ -8,7 +8,8 @@ import pytest
 
 from app.errors import StorageError
 from app.store.artifacts import ModelFiles
-from app.store.database import FORMAT_VERSION, Database
+from app.store.sql.database import Database
+from app.store.sql.tables import FORMAT_VERSION
 from tests.app.helpers import PENGUIN, ask, metric, train_constant
 
 
@@ -54,6 +55,7 @@ def test_an_alias_promotes_rolls_back_and_guards_its_version(client):
     assert client.delete("/models/m@1").status_code == 204
 
 
+@pytest.mark.local
 def test_another_worker_sees_each_change_on_its_next_request(make_client):
     writer, reader = make_client(), make_client()
     for label in ("one", "two"):
@@ -66,7 +68,7 @@ def test_another_worker_sees_each_change_on_its_next_request(make_client):
     assert ask(reader, "m@1").status_code == 404
 
 
-def test_no_request_fails_while_versions_are_promoted_and_the_old_ones_deleted(make_client):
+def test_no_request_fails_while_versions_are_promoted_and_the_old_ones_deleted(make_client, wait_until):
     writer, reader = make_client(), make_client(max_registry_bytes=0)
 
     def replace(version):
@@ -80,7 +82,7 @@ def test_no_request_fails_while_versions_are_promoted_and_the_old_ones_deleted(m
         while not switching.done():
             answer = ask(reader, "m@live").json()
             assert answer["predictions"] == [answer["model"].replace("m@", "v")]
-    assert ask(reader, "m@live").json()["model"] == "m@24"
+    wait_until(lambda: ask(reader, "m@live").json()["model"] == "m@24")
 
 
 def test_models_past_the_registrys_limit_are_reloaded_on_demand(client, make_client):
@@ -108,19 +110,20 @@ def test_a_downloaded_file_uploads_as_the_same_model_without_its_sample(client, 
     assert client.post("/models?name=cut", content=file[:-9]).status_code == 422
 
 
-def test_deleting_a_version_removes_its_file_and_its_sample(client, penguins, folder):
-    assert len(list(folder.iterdir())) == 2
+def test_deleting_a_version_removes_its_file_and_its_sample(client, penguins, files):
+    assert len(files.names()) == 2
     client.delete("/models/penguins")
 
-    assert list(folder.iterdir()) == []
+    assert files.names() == []
     assert metric(client, "weald_registry_bytes") == 0
 
 
-@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(path.read_bytes()[:-1] + b"?"), os.remove])
-def test_a_damaged_file_is_an_error_for_that_model_alone(make_client, folder, damage):
+@pytest.mark.parametrize("damage", ["changed", "missing"])
+def test_a_damaged_file_is_an_error_for_that_model_alone(make_client, files, damage):
     first = make_client()
     train_constant(first, "damaged", "x")
-    damage(next(folder.glob("*.safetensors")))
+    [key] = [key for key in files.names() if key.endswith(".safetensors")]
+    files.damage(key, damage)
     train_constant(first, "sound", "y")
     restarted = make_client()
 
@@ -131,6 +134,7 @@ def test_a_damaged_file_is_an_error_for_that_model_alone(make_client, folder, da
     assert restarted.delete("/models/damaged").status_code == 204
 
 
+@pytest.mark.local
 def test_a_full_disk_refuses_the_new_model_and_leaves_nothing_of_it(client, folder, monkeypatch):
     def no_space(_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -146,6 +150,7 @@ def test_a_full_disk_refuses_the_new_model_and_leaves_nothing_of_it(client, fold
     assert ask(client, "m").json()["model"] == "m@1"
 
 
+@pytest.mark.local
 def test_a_version_can_be_deleted_when_only_the_reserve_is_left(client, folder, monkeypatch):
     write = Database.write
 
@@ -162,6 +167,7 @@ def test_a_version_can_be_deleted_when_only_the_reserve_is_left(client, folder, 
     assert client.delete("/models/m").status_code == 204
 
 
+@pytest.mark.local
 def test_a_catalogue_from_a_later_release_is_not_touched(make_client, tmp_path):
     (tmp_path / "data").mkdir()
     with closing(sqlite3.connect(tmp_path / "data" / "catalogue.sqlite")) as later:

@@ -1,0 +1,1 @@
+"""Where models' files are kept: in a folder or an S3 bucket."""

@@ -1,0 +1,1 @@
+"""The catalogue's tables, and transactions on them in SQLite or PostgreSQL."""
