@@ -11,8 +11,8 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from app import __version__
-from app.api import health, inspection, jobs, models, monitoring, predict, train
-from app.api.openapi import complete_document
+from app.api import examples, health, inspection, jobs, models, monitoring, predict, train
+from app.api.openapi import SWAGGER_DOCUMENT, complete_document
 from app.api.v2 import routes as v2
 from app.console import routes as console
 from app.http.middleware import Middleware, Shortcut
@@ -23,9 +23,10 @@ from app.services.service import Service
 from app.settings import Settings
 from app.telemetry.logs import configure_logging
 
-_DESCRIPTION = """Send a table, get a random forest behind an HTTP API.
+_DESCRIPTION = f"""Send a table, get a random forest behind an HTTP API.
 
-Start with the first example of **POST /train**: the other examples use the model `penguins` that it makes."""
+Start with the first example of **POST /train**: the other examples use the model that it makes,
+`{examples.MODEL}`."""
 _READABLE_HEADERS = [
     *("Content-Disposition", "Location", "Preference-Applied", "Retry-After", "X-Request-ID"),
     *("Inference-Header-Content-Length", "Weald-Model", "Weald-Warnings"),
@@ -52,7 +53,7 @@ def create_app(settings: Settings) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # the middleware keeps ours
         redirect_slashes=False,  # to a whole address, whose scheme it can only guess
         redoc_url=None,  # its page links a CDN
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        swagger_ui_parameters={"url": SWAGGER_DOCUMENT, "validatorUrl": None, "defaultModelsExpandDepth": 0},
         exception_handlers=dict.fromkeys([Exception, HTTPException, RequestValidationError], _answer_error),
     )
     for routes in (train, predict, monitoring, inspection, console, jobs, v2, models, health):

@@ -115,7 +115,7 @@ class Drift(Result):
 class PruningStep(Result):
     alpha: float
     leaves: Size
-    training_error: Loss = Field(description="Error rate, or mean squared error.")
+    training_error: Loss = Field(description="Error rate, or mean squared error, by the rows' weights.")
     error: Loss | None = Field(description="The same on the pruning set, or by cross-validation.")
 
 
@@ -123,6 +123,10 @@ class PruningReport(Result):
     method: Pruning
     leaves_before: Size
     leaves: Size
+    n_rows: Size | None = optional("The rows that the trees grew on, if others were held out to prune them.")
+    error: Loss | None = optional(
+        "For cross-validated CCP: the chosen tree's error rate or mean squared error. Every row counts once."
+    )
     alpha: float | None = optional("For CCP on a single tree: the chosen alpha.")
     standard_error: Loss | None = optional("Of the least `error` in `path`.")
     path: list[PruningStep] | None = optional("For CCP on a single tree: the whole sequence.")

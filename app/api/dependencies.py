@@ -4,12 +4,13 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Request
 
+from app.api import examples
 from app.api.schemas import REFERENCE_HELP
 from app.http.request import SCOPE_KEY, RawRequest
 from app.store.registry import Stored
 
 Reference = Annotated[
-    str, Path(description=REFERENCE_HELP, openapi_examples={"penguins": {"value": "penguins"}})
+    str, Path(description=REFERENCE_HELP, openapi_examples={"penguins": {"value": examples.MODEL}})
 ]
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 Examples = dict[str, dict[str, Any]]
 
+MODEL = "swagger-penguins"  # a name of its own, or trying an example would change a model that is in use
+
 # Rows of examples/penguins.csv, with all its columns, so that the examples fit a model of either.
 _COLUMNS = "species island bill_length_mm bill_depth_mm flipper_length_mm body_mass_g sex year".split()  # noqa: SIM905
 _ROWS: list[list[Any]] = [
@@ -38,25 +40,25 @@ _NEW_VALUES = ["Biscoe", 47.5, 15.0, 215, 5100, "female", 2008]
 _NEW_PENGUIN = dict(zip(_COLUMNS[1:], _NEW_VALUES, strict=True))
 
 TRAIN: Examples = {
-    "A random forest": {"name": "penguins", **_SPECIES},
-    "A regression forest": {"name": "penguin-mass", "target": "body_mass_g", **_TABLE},
+    "A random forest": {"name": MODEL, **_SPECIES},
+    "A regression forest": {"name": "swagger-mass", "target": "body_mass_g", **_TABLE},
     "A boosted forest": {
-        "name": "penguin-boosted",
+        "name": "swagger-boosted",
         "algorithm": "boosted_forest",
         "target": "body_mass_g",
         "monotonic": {"flipper_length_mm": 1},
         **_TABLE,
     },
-    "CART, cost-complexity pruning": {"name": "penguin-tree", "algorithm": "cart", **_SPECIES},
-    "CART, pessimistic pruning": {"name": "penguin-tree", "algorithm": "cart", "pruning": "pep", **_SPECIES},
+    "CART, cost-complexity pruning": {"name": "swagger-tree", "algorithm": "cart", **_SPECIES},
+    "CART, pessimistic pruning": {"name": "swagger-tree", "algorithm": "cart", "pruning": "pep", **_SPECIES},
     "CART, reduced-error pruning": {
-        "name": "penguin-tree",
+        "name": "swagger-tree",
         "algorithm": "cart",
         "pruning": "rep",
         **_SPECIES,
     },
     "Bagged LOESS": {
-        "name": "penguin-curve",
+        "name": "swagger-curve",
         "algorithm": "bagged_loess",
         "target": "body_mass_g",
         "columns": _COLUMNS[4:6],
@@ -64,21 +66,21 @@ TRAIN: Examples = {
     },
 }
 PREDICT: Examples = {
-    "One row": {"model": "penguins", "rows": [_NEW_PENGUIN]},
-    "With an explanation": {"model": "penguins", "explain": True, "rows": [_NEW_PENGUIN]},
+    "One row": {"model": MODEL, "rows": [_NEW_PENGUIN]},
+    "With an explanation": {"model": MODEL, "explain": True, "rows": [_NEW_PENGUIN]},
     "Only if 80% of the trees agree": {
-        "model": "penguins",
+        "model": MODEL,
         "voting": "threshold",
         "threshold": 0.8,
         "rows": [_NEW_PENGUIN],
     },
     "A 90% interval (train the regression forest first)": {
-        "model": "penguin-mass",
+        "model": "swagger-mass",
         "quantiles": [0.05, 0.95],
         "rows": [{"species": "Gentoo", **_NEW_PENGUIN}],
     },
     "The spread of LOESS curves (train them first)": {
-        "model": "penguin-curve",
+        "model": "swagger-curve",
         "quantiles": [0.05, 0.95],
         "rows": [{"flipper_length_mm": 200}],
     },

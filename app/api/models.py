@@ -35,7 +35,7 @@ from engine.limits import Limits
 
 router = APIRouter(tags=["Models"])
 _COPIES_TO_EXPORT, _MOST_LAYERS = 6, 8  # ONNX takes a copy of the trees for each class that a leaf votes for
-Name = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"penguins": {"value": "penguins"}})]
+Name = Annotated[str, Path(pattern=NAME_PATTERN, openapi_examples={"penguins": {"value": examples.MODEL}})]
 AliasName = Annotated[
     str,
     Path(
@@ -111,7 +111,9 @@ async def upload_model(
     raw: CurrentRequest,
     name: Annotated[
         str | None,
-        Query(pattern=NAME_PATTERN, description=NAME_HELP, openapi_examples={"copy": {"value": "copy"}}),
+        Query(
+            pattern=NAME_PATTERN, description=NAME_HELP, openapi_examples={"copy": {"value": "swagger-copy"}}
+        ),
     ] = None,
 ) -> Response:
     """Add a model from its file, which is checked in full first."""
@@ -149,7 +151,7 @@ async def delete_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> Non
 @router.delete("/models/{model}", status_code=204)
 async def delete_model(
     model: Annotated[
-        str, Path(description=REFERENCE_HELP, openapi_examples={"first": {"value": "penguins@1"}})
+        str, Path(description=REFERENCE_HELP, openapi_examples={"first": {"value": f"{examples.MODEL}@1"}})
     ],
     raw: CurrentRequest,
     every_version: Annotated[bool, Query(alias="all", description="Delete every version of a name.")] = False,

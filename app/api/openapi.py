@@ -1,16 +1,26 @@
 """Describes in OpenAPI the bodies that routes read for themselves, by the schemas that check them."""
 
+from copy import deepcopy
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from pydantic import BaseModel
 
 from app.api.schemas import JsonTable
 from app.http.auth import is_public
 from app.http.problems import PROBLEM_JSON, InferenceError, Problem
+from engine.options import algorithms_with
 
 Json = dict[str, Any]
 FILE: Json = {"type": "string", "format": "binary"}
+SWAGGER_DOCUMENT = "docs/openapi.json"  # relative, so that it is also found under a proxy's prefix
+_QUERY_AS_ONE_BOX: Json = {
+    "name": "fields",
+    "in": "query",
+    "description": 'Further fields for a file, such as `{"decimal": ","}`. The JSON schema lists them.',
+    "schema": {"type": "object"},
+    "example": {},
+}
 _TABLE_HELP = (
     "Send JSON, with the fields beside `rows`; or a file as the body, with the fields in the query; "
     "or a form with the part `file`, with the fields in the form or the query. "
@@ -65,6 +75,24 @@ def complete_document(api: FastAPI, *, needs_key: bool) -> None:
         return document
 
     api.openapi = completed  # type: ignore[method-assign]
+
+    @api.get(f"/{SWAGGER_DOCUMENT}", include_in_schema=False)
+    def get_swagger_document(request: Request) -> Json:
+        document = deepcopy(completed())
+        for operations in document["paths"].values():
+            for operation in operations.values():
+                _fold_query(operation)
+        prefix = request.scope.get("root_path")
+        return document | ({"servers": [{"url": prefix}]} if prefix else {})
+
+
+def _fold_query(operation: Json) -> None:
+    """Swagger UI puts a box for each query field above the body, though the body may hold the same field."""
+    content = operation.get("requestBody", {}).get("content", {})
+    in_body = content.get("application/json", {}).get("schema", {}).get("properties", {})
+    kept = [parameter for parameter in operation.get("parameters", []) if parameter["name"] not in in_body]
+    if len(kept) < len(operation.get("parameters", [])):
+        operation["parameters"] = [*kept, _QUERY_AS_ONE_BOX]
 
 
 def _complete(document: Json, needs_key: bool) -> None:
@@ -123,7 +151,9 @@ def _examples(examples: dict[str, Json]) -> Json:
 
 def _query(name: str, field: Json) -> Json:
     schema = _for_text(field)
-    return {"name": name, "in": "query", "description": schema.pop("description", ""), "schema": schema}
+    parameter = {"name": name, "in": "query", "description": schema.pop("description", ""), "schema": schema}
+    algorithms = algorithms_with(name)
+    return parameter | ({"x-algorithms": algorithms} if algorithms else {})
 
 
 def _for_text(field: Json) -> Json:

@@ -34,7 +34,7 @@ PATH = "/predict"
     PATH,
     response_model=Prediction,
     responses={200: {"content": {"text/csv": {"schema": {"type": "string"}}}}},
-    openapi_extra=table_body(PredictFields, examples.PREDICT, {"model": "penguins"}),
+    openapi_extra=table_body(PredictFields, examples.PREDICT, {"model": examples.MODEL}),
 )
 async def predict(raw: CurrentRequest) -> Response:
     """Answer for each row. Columns match by name, and null means unknown. `Accept: text/csv` gives CSV."""

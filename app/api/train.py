@@ -35,7 +35,7 @@ Prefer = Annotated[str | None, Header(description="`respond-async` answers at on
     status_code=201,
     response_model=Card,
     responses={202: {"model": Job, "description": "With `Prefer: respond-async`."}},
-    openapi_extra=table_body(TrainFields, examples.TRAIN, {"target": "species", "name": "penguins"}),
+    openapi_extra=table_body(TrainFields, examples.TRAIN, {"target": "species", "name": examples.MODEL}),
 )
 async def train(raw: CurrentRequest, prefer: Prefer = None) -> Response:
     """Learn from a table, and add the model to the registry."""

@@ -22,19 +22,19 @@ class PreviewColumn(BaseModel):
 class Preview(BaseModel):
     n_rows: int = Field(description="Less blank rows, units, totals and notes.")
     columns: list[PreviewColumn]
+    sheets: list[str] = Field(description="A workbook's visible sheets, any of which `sheet` may name.")
     warnings: list[str]
 
 
 def read_preview(raw: RawRequest, body: bytes) -> Preview:
     submission = read_submission(raw, body, PreviewFields)
     fields = submission.fields
-    table = rows_to_learn_from(
-        submission.upload.table(fields, [fields.target] if fields.target else []).remembering()
-    )
+    whole = submission.upload.table(fields, [fields.target] if fields.target else [])
+    table, sheets = rows_to_learn_from(whole.remembering()), list(whole.sheet.choices if whole.sheet else ())
     columns = [
         PreviewColumn(name=name, cells=_first_cells(table, index)) for index, name in enumerate(table.names)
     ]
-    return Preview(n_rows=table.n_rows, columns=columns, warnings=list(table.warnings))
+    return Preview(n_rows=table.n_rows, columns=columns, sheets=sheets, warnings=list(table.warnings))
 
 
 def _first_cells(table: Table, index: int) -> list[str]:

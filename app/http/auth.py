@@ -14,7 +14,7 @@ from app.http.peers import Address, is_own_or_root
 from app.settings import Settings
 
 _PUBLIC_PATHS = {"/", "/health", "/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json"}
-_PUBLIC_FOLDERS = ("/static/", "/static-offline-docs/")
+_PUBLIC_FOLDERS = ("/docs/", "/static/", "/static-offline-docs/")
 _PROXY_HEADERS = frozenset(
     [b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip"]
 )

@@ -1,6 +1,6 @@
 """Encoded rows whose answers are known."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ class Dataset:
     warnings: list[str]
     groups: RowKey | None = None
     times: RowKey | None = None
+    reading: dict[str, Any] = field(default_factory=dict)  # the options that the table was read with
 
     def take(self, rows: NDArray[Any]) -> Self:
         """Some of the rows, by a mask or by their indexes."""

@@ -33,7 +33,7 @@ from engine.data.rows import rows_to_learn_from
 from engine.data.schema import Column, Schema
 from engine.data.tables.faults import UnusableColumnError, also_reporting
 from engine.data.tables.names import describe_absence, match_names
-from engine.data.tables.read_options import Mark
+from engine.data.tables.read_options import Mark, ReadOptions
 from engine.data.tables.table import Table
 from engine.data.targets import learn_labels, read_weights
 from engine.data.wording import quote, shorten, some
@@ -96,7 +96,8 @@ def prepare(
     check_names(schema)
     groups = None if roles.group is None else read_groups(table.cells(roles.group), style)
     times = find_times(table, options.time, schema, matrix, style)
-    return Dataset(schema, matrix, targets, weights, shorten(style.warnings), groups, times)
+    reading = table.options.model_dump(include=set(ReadOptions.model_fields), exclude_none=True)
+    return Dataset(schema, matrix, targets, weights, shorten(style.warnings), groups, times, reading)
 
 
 def _assign_roles(table: Table, options: ColumnOptions, target: str | None) -> Roles:

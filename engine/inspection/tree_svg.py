@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from engine.inspection.tree_text import describe_outcome, on_one_line
+from engine.inspection.tree_text import describe_outcome, on_one_line, shorten
 from engine.results import TreeNode, TreeView
 
 _BOX_WIDTH, _BOX_HEIGHT, _COLUMN_PITCH, _ROW_PITCH, _MARGIN = 300, 60, 348, 68, 8
@@ -71,13 +71,9 @@ def _draw_box(picture: Element, node: TreeNode, corner: tuple[float, float]) -> 
     for place, line in enumerate(lines, 1):
         style = {"fill": _FAINT_INK} if place == len(lines) else {"fill": _INK, "font-weight": "600"}
         y = _BOX_HEIGHT / 2 + (place - len(lines) / 2) * _LINE_PITCH - 4
-        SubElement(box, "text", style, x="10", y=f"{y:g}").text = _shorten(_for_xml(line))
+        SubElement(box, "text", style, x="10", y=f"{y:g}").text = shorten(_for_xml(line), _MOST_CHARACTERS)
 
 
 def _for_xml(text: str) -> str:
     """XML cannot hold control characters, even escaped."""
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def _shorten(text: str) -> str:
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[: _MOST_CHARACTERS - 1]}…"

@@ -17,12 +17,19 @@ def on_one_line(name: str) -> str:
     return name if name.isprintable() else as_literal(name)
 
 
+def shorten(text: str, length: int) -> str:
+    """Cut in the middle, as long names often differ only at their ends."""
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[1 - length // 2 :]}"
+
+
 def describe_outcome(node: TreeNode) -> tuple[str, str]:
     """What a node predicts, and the weight and share behind that."""
     support = f"weight {node.weight:.6g}{', splits further' if node.cut else ''}"
     if node.shares is None:
         return f"{node.prediction:.10g}", support
-    return as_literal(node.prediction), f"{max(node.shares.values()):.0%} of {support}"
+    share = max(node.shares.values())
+    shown = ">99%" if share > 0.99 and len(node.shares) > 1 else f"{share:.0%}"
+    return as_literal(node.prediction), f"{shown} of {support}"
 
 
 def tree_rules(view: TreeView) -> str:

@@ -20,6 +20,7 @@ def summarise(
     schema = data.schema
     by_column = np.bincount([feature.column for feature in schema.features], gains)
     shares = (by_column / (by_column.sum() or 1)).tolist()
+    decided = {"task": schema.target.task, "time": data.times and data.times.column}
     return Summary(
         algorithm=options.algorithm,
         task=schema.target.task,
@@ -27,8 +28,7 @@ def summarise(
         classes=schema.target.classes,
         n_rows=len(data.targets),
         columns=[_describe(column) for column in schema.columns],
-        options=options.model_dump(exclude={"description", "tags"})
-        | {"task": schema.target.task, "time": data.times and data.times.column},
+        options=options.model_dump(exclude={"description", "tags"}) | decided | data.reading,
         oob=oob,
         importance=dict(sorted(zip(schema.names, shares, strict=True), key=lambda pair: -pair[1])),
         warnings=data.warnings + judge(oob),

@@ -67,6 +67,7 @@ class Pruner:
     def _hold_out(self, share: float) -> None:
         training, test = hold_out(self._data, self.table.rows, share, self._options.seed)
         self.held_out, self.table = self._rows(test), self.table._replace(rows=training)
+        self.report.n_rows = len(training)
 
     @property
     def uses_out_of_bag(self) -> bool:
@@ -110,37 +111,48 @@ class Pruner:
             return pruning.reduced_error(tree, rows)
 
         sequence, alpha = Sequence(tree), self._options.ccp_alpha
-        errors = standard_error = None
+        errors = standard_error = unweighted = None
         if rows is not None or alpha is None:
             if rows is None:
-                losses, weight = self._cross_validate(sequence, plan, run)
+                losses, weight, unweighted = self._cross_validate(sequence, plan, run)
             else:
                 losses, weight = sequence.losses_on(rows), rows.weights.sum()
             step, spread = pruning.one_standard_error(losses, weight)
             errors, standard_error = losses[0] / weight, spread / weight
             alpha = float(sequence.alphas[step]) if alpha is None else alpha
+            self.report.error = None if unweighted is None else float(unweighted[step])
         if self._is_cart:
             self.report.alpha, self.report.standard_error = alpha, standard_error
             self.report.path = self._path(sequence, errors)
         return sequence.splits_at(alpha)
 
-    def _cross_validate(self, sequence: Sequence, plan: Plan, run: Run) -> tuple[Floats, float]:
-        """The losses, and the weight of the rows that they are summed over."""
+    def _cross_validate(self, sequence: Sequence, plan: Plan, run: Run) -> tuple[Floats, float, Floats]:
+        """The losses, the weight of the rows that they are summed over, and the errors without weights."""
         rows = self.table.rows
         if len(sequence.alphas) == 1:  # there is nothing to choose
-            return sequence.losses_on(self._rows(rows)), self.table.weights[rows].sum()
+            losses = self._losses(sequence, rows)
+            return losses[:2], self.table.weights[rows].sum(), losses[2] / len(rows)
         splits = deal_folds(self._data, rows, min(_N_FOLDS, len(rows)), plan.seed)
 
         def score_fold(split: Split) -> Floats:
             grower = Grower(self._data.matrix, self.table._replace(rows=split.training), plan)
             own = Sequence(self._subtrees(grower.grow(range(1), run.cancel).trees))
-            return own.losses_on(self._rows(split.test))[:, own.step_at(sequence.typical_alphas)]
+            return self._losses(own, split.test)[:, own.step_at(sequence.typical_alphas)]
 
-        losses = np.zeros((2, len(sequence.alphas)))
+        losses = np.zeros((3, len(sequence.alphas)))
         for fold, fold_losses in enumerate(map_in_order(score_fold, splits, run.n_threads), 1):
             losses += fold_losses
             run.report(fold / len(splits))
-        return losses, sum(self.table.weights[split.test].sum() for split in splits)
+        weight = sum(self.table.weights[split.test].sum() for split in splits)
+        return losses[:2], weight, losses[2] / sum(len(split.test) for split in splits)
+
+    def _losses(self, sequence: Sequence, chosen: NDArray[np.integer]) -> Floats:
+        """The two rows of `losses_on`, and a third in which every row counts once."""
+        rows = self._rows(chosen)
+        weighted = plain = sequence.losses_on(rows)
+        if (rows.weights != 1).any():
+            plain = sequence.losses_on(rows._replace(weights=np.ones(len(chosen))))
+        return np.vstack([weighted, plain[0]])
 
     def _path(self, sequence: Sequence, errors: Floats | None) -> list[PruningStep]:
         training = self._rows(self.table.rows)

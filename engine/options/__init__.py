@@ -14,6 +14,7 @@ from engine.options.training import (
     LoessOptions,
     TrainOptions,
     TreeOptions,
+    algorithms_with,
 )
 
 __all__ = [
@@ -37,4 +38,5 @@ __all__ = [
     "TreeOptions",
     "Voting",
     "VotingOptions",
+    "algorithms_with",
 ]

@@ -179,18 +179,23 @@ class TrainOptions(ForestOptions, BoostingOptions, CartOptions, LoessOptions):
 
     def for_learner(self) -> LearnerOptions:
         """The options in the chosen learner's own class, which must have all that were given."""
-        kinds: dict[str, Any] = {kind.model_fields["algorithm"].default: kind for kind in _LEARNERS_OPTIONS}
-        own = kinds[self.algorithm].model_fields.keys()
+        kind = _LEARNERS_OPTIONS[self.algorithm]
+        own = kind.model_fields.keys()
         for name in sorted(self.model_fields_set & TrainOptions.model_fields.keys() - own):
             # False only says what is so anyway, as in a cart without a bootstrap.
             if getattr(self, name) is not None and getattr(self, name) is not False:
-                owners = " and ".join(owner for owner, kind in kinds.items() if name in kind.model_fields)
+                owners = " and ".join(algorithms_with(name))
                 raise ValueError(f"{name!r} does not apply to {self.algorithm}, only to {owners}.")
-        chosen: LearnerOptions = kinds[self.algorithm](**self.model_dump(include=own & self.model_fields_set))
+        chosen: LearnerOptions = kind(**self.model_dump(include=own & self.model_fields_set))
         return chosen
 
 
-_LEARNERS_OPTIONS: tuple[Any, ...] = TrainOptions.__bases__
+_KINDS: tuple[Any, ...] = TrainOptions.__bases__
+_LEARNERS_OPTIONS = {kind.model_fields["algorithm"].default: kind for kind in _KINDS}
+
+
+def algorithms_with(option: str) -> list[str]:
+    return [algorithm for algorithm, kind in _LEARNERS_OPTIONS.items() if option in kind.model_fields]
 
 
 class CompareOptions(ColumnOptions):

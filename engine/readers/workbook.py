@@ -38,6 +38,7 @@ def _read_workbook(body: bytes, options: ReadOptions, wanted: Sequence[str], lim
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(body)) as book:
             rows, merges, warnings = _choose_sheet(book, options.sheet, keys)
+            choices = _visible_sheets(book)
     except (CalamineError, OSError, OverflowError) as error:
         raise DataError(f"The workbook cannot be read: {reason(error)}.") from None
     fill_down(rows, merges, limits)
@@ -51,21 +52,25 @@ def _read_workbook(body: bytes, options: ReadOptions, wanted: Sequence[str], lim
         (len(data), len(rows[0])),
         lambda index: [_plain(row[index]) for row in data],
         lambda index: all(_is_blank(row[index]) for row in data),
-        Sheet(blank_rows=blank),
+        Sheet(blank_rows=blank, choices=choices),
         options,
     )
     return replace(table, warnings=warnings + note_titles(head[: max(at, 0)]))
+
+
+def _visible_sheets(book: CalamineWorkbook) -> list[str]:
+    return [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
 
 
 def _choose_sheet(
     book: CalamineWorkbook, told: str | None, keys: set[str]
 ) -> tuple[Grid, list[Merge], list[str]]:
     """The sheet asked for, or else the first visible one with most of the wanted names' `keys`."""
-    names = [
-        sheet.name
-        for sheet in book.sheets_metadata
-        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-    ]
+    names = _visible_sheets(book)
     best: tuple[int, str, Grid, list[Merge]] | None = None
     for name in names if told is None else [_named_sheet(told, book.sheet_names)]:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)

@@ -1,5 +1,6 @@
 """Which columns matter, and how the answer moves with the leading ones."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from engine.results import Dependence, PermutationImportance, Summary
 from engine.trees.sample import Sample
 
 _MOST_RANKED, _MOST_PLOTTED, _MOST_CLASSES = 15, 6, 5
+_MOST_SHUFFLED = 200  # each costs a prediction of the whole sample
 
 
 class Drivers(NamedTuple):
@@ -24,8 +26,9 @@ class Drivers(NamedTuple):
 
 def drivers(model: Model, sample: Sample | None) -> Drivers:
     summary = model.summary
-    leading = sorted(summary.importance, key=lambda name: -summary.importance[name])[:_MOST_RANKED]
-    found = importance(model, sample, leading)
+    by_impurity = sorted(summary.importance, key=lambda name: -summary.importance[name])
+    leading = by_impurity[:_MOST_RANKED]
+    found = importance(model, sample, set(by_impurity[:_MOST_SHUFFLED]))
     charts = [_impurity(summary, leading)]
     rises = found.permutation or {}
     if rises:
@@ -55,14 +58,19 @@ def _impurity(summary: Summary, names: list[str]) -> Chart:
     )
 
 
-def _permutation(summary: Summary, rises: dict[str, PermutationImportance]) -> Chart:
+def _permutation(summary: Summary, shuffled: dict[str, PermutationImportance]) -> Chart:
+    rises, cut = dict(islice(shuffled.items(), _MOST_RANKED)), ""
+    if len(shuffled) < len(summary.columns):
+        cut = f" The first {len(rises)} of the {len(shuffled):,} columns that lead by impurity."
+    elif len(rises) < len(shuffled):
+        cut = f" The first {len(rises)} of {len(shuffled):,} columns."
     bars = Series.of("Rise", "bars", [rise.mean for rise in rises.values()], range(len(rises)))
     spreads = [rise.standard_error for rise in rises.values()]
     whiskers = Series(name="Standard error", style="whiskers", xs=bars.xs, ys=bars.ys, spreads=spreads)
     error = "Brier score" if summary.classes else "mean squared error"
     return Chart(
         title="Permutation importance",
-        caption=f"The rise in the out-of-bag {error} when the column is shuffled, ± one standard error.",
+        caption=f"The rise in the out-of-bag {error} when the column is shuffled, ± one standard error.{cut}",
         x=Axis(),
         y=Axis(labels=list(map(label, rises))),
         series=[whiskers, bars],

@@ -12,7 +12,7 @@ from engine.report.fit import Judged
 from engine.report.scores import held_back_metrics
 from engine.results import ClassMetrics, Metrics
 
-_MOST_CLASSES, _MOST_MISTAKES = 10, 8
+_MOST_CLASSES, _MOST_MISTAKES, _MOST_LISTED = 10, 8, 100
 _SHADES = 4
 
 
@@ -37,6 +37,7 @@ class Confusion(NamedTuple):
     rows: list[Row]
     n_hidden: int
     mistakes: list[Mistake]  # the commonest, where classes are hidden
+    listed: list[ClassMetrics]
 
 
 def tabulate(model: Model, judged: Judged | None) -> Confusion | None:
@@ -51,13 +52,14 @@ def tabulate(model: Model, judged: Judged | None) -> Confusion | None:
 
 def _tabulate(metrics: Metrics, rows_name: str) -> Confusion:
     classes, matrix = metrics.per_class or [], np.array(metrics.confusion_matrix)
-    shown = np.sort((-matrix.sum(axis=1)).argsort(kind="stable")[:_MOST_CLASSES])
+    by_size = (-matrix.sum(axis=1)).argsort(kind="stable")
+    shown, listed = np.sort(by_size[:_MOST_CLASSES]), [classes[at] for at in np.sort(by_size[:_MOST_LISTED])]
     n_hidden, counts = len(classes) - len(shown), matrix[np.ix_(shown, shown)]
     if n_hidden:
         counts = np.column_stack([counts, matrix[shown].sum(axis=1) - counts.sum(axis=1)])
     rows = [Row(classes[index], _shaded(own)) for index, own in zip(shown, counts.tolist(), strict=True)]
     mistakes = _commonest_mistakes(classes, matrix) if n_hidden else []
-    return Confusion(f"{metrics.n_rows:,} {rows_name}.", rows, n_hidden, mistakes)
+    return Confusion(f"{metrics.n_rows:,} {rows_name}.", rows, n_hidden, mistakes, listed)
 
 
 def _shaded(counts: list[int]) -> list[Cell]:

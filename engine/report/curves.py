@@ -5,7 +5,7 @@ import numpy as np
 from engine.models.bagged_loess import BaggedLoess
 from engine.report.charts import Axis, Chart, Series
 from engine.report.fit import MOST_DOTS
-from engine.report.scores import chosen_step
+from engine.report.scores import chosen_step, is_weighted
 from engine.report.wording import label
 from engine.results import PruningStep, Summary
 from engine.trees.sample import Sample
@@ -52,9 +52,10 @@ def error_by_size(summary: Summary) -> Chart | None:
         ]
     is_fixed = summary.options.get("ccp_alpha") is not None
     rule = "ccp_alpha chose it." if is_fixed else "It is the smallest within a standard error of the best."
+    weights = " These errors count each row by its weight." * is_weighted(summary)
     return Chart(
         title="Error against tree size",
-        caption=f"The marked tree is the model. {rule}",
+        caption=f"The marked tree is the model. {rule}{weights}",
         x=Axis(title="Leaves", scale="log" if leaves[-1] > _LEAVES_FOR_A_LOG_SCALE else "count"),
         y=_error_axis(summary, "Mean squared error"),
         series=[*series, Series.of("Training", "line", leaves, [step.training_error for step in steps])],

@@ -1,14 +1,13 @@
 """Gathers the parts of a report that apply to a model."""
 
-from engine.inspection.tree_nodes import view_tree
 from engine.models.bagged_loess import BaggedLoess
 from engine.models.forest import Forest
 from engine.models.model import Model
-from engine.report import columns, confusion, curves, fit, scores
+from engine.report import columns, confusion, curves, fit, scores, tree
 from engine.report.rendering import render, report_assets, report_policy
 from engine.trees.sample import Sample
 
-_TREE_DEPTH = 3
+_READING = {"delimiter", "decimal", "date_format", "missing_values"}
 
 
 def render_report(model_id: str, model: Model, sample: Sample | None) -> str:
@@ -27,5 +26,6 @@ def render_report(model_id: str, model: Model, sample: Sample | None) -> str:
         pruning=curves.error_by_size(summary),
         loess=curves.loess_curves(model, sample) if isinstance(model, BaggedLoess) else None,
         drivers=columns.drivers(model, sample) if has_trees else None,
-        tree=view_tree(model, 0, _TREE_DEPTH) if type(model) is Forest else None,
+        tree=tree.show_tree(model) if type(model) is Forest else None,
+        options=summary.options | model.schema.model_dump(include=_READING, exclude_none=True),
     )

@@ -24,6 +24,7 @@ _TEMPLATES.filters.update(
     label=wording.label,
     number=wording.number,
     percent=wording.percent,
+    plain=wording.plain,
     rule=wording.rule,
     setting=wording.setting,
 )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from engine.report.wording import number, percent
+from engine.report.wording import near_one, number, percent
 from engine.results import Metrics, PruningStep, Summary
 
 _OUT_OF_BAG = "Scored out of bag: each row only by the part of the model that never saw it."
@@ -11,7 +11,7 @@ _PRUNING_SET = "Scored on the pruning set. It also chose the tree, so new rows m
 _CROSS_VALIDATED = "Scored by the cross-validation that chose the tree, so new rows may score a little worse."
 _UNSCORED = (
     "No rows were held back from this model, so it has no fair score. "
-    "Send labelled rows to POST /models/{model}/evaluate to get one."
+    "Evaluate it on a labelled file to get one."
 )
 
 
@@ -58,14 +58,17 @@ def headline(summary: Summary) -> Headline:
         rows = Score("Rows scored", number(metrics.n_rows))
         return Headline(source, [*_scores(metrics), *_second_opinion(summary, metrics), rows], metrics)
     step = chosen_step(summary)
-    if step is None or step.error is None:
+    if summary.pruning is None or step is None or step.error is None:
         return Headline(_UNSCORED, [])
-    score = (
-        Score("Accuracy", percent(1 - step.error))
-        if summary.classes
-        else Score("RMSE", number(step.error**0.5))
-    )
-    return Headline(_CROSS_VALIDATED, [score])
+    error, note = summary.pruning.error, ""
+    if error is None:  # an older file has only the error that chose the tree
+        error, note = step.error, "By the rows' weights" * is_weighted(summary)
+    name, value = ("Accuracy", percent(1 - error)) if summary.classes else ("RMSE", number(error**0.5))
+    return Headline(_CROSS_VALIDATED, [Score(f"Weighted {name}" if note else name, value, note)])
+
+
+def is_weighted(summary: Summary) -> bool:
+    return bool(summary.options.get("weight") or summary.options.get("class_weight"))
 
 
 def _second_opinion(summary: Summary, leading: Metrics) -> list[Score]:
@@ -83,7 +86,9 @@ def _second_opinion(summary: Summary, leading: Metrics) -> list[Score]:
 def _scores(metrics: Metrics) -> list[Score]:
     if metrics.accuracy is not None:
         recalls = [own.recall for own in metrics.per_class or () if own.recall is not None] or [0]
-        ranking = [] if metrics.auc is None else [Score("AUC", f"{metrics.auc:.3f}", "A constant guess: 0.5")]
+        ranking = (
+            [] if metrics.auc is None else [Score("AUC", near_one(metrics.auc), "A constant guess: 0.5")]
+        )
         return [
             *ranking,
             Score("Accuracy", percent(metrics.accuracy), f"A constant guess: {percent(metrics.baseline)}"),
@@ -92,6 +97,10 @@ def _scores(metrics: Metrics) -> list[Score]:
     amounts = (
         ("RMSE", metrics.rmse, f"A constant guess: {number(metrics.baseline or 0)}"),
         ("MAE", metrics.mae, "The average miss"),
-        ("R²", metrics.r2, "Share of variance explained"),
     )
-    return [Score(name, number(value), note) for name, value, note in amounts if value is not None]
+    explained = (
+        [] if metrics.r2 is None else [Score("R²", near_one(metrics.r2), "Share of variance explained")]
+    )
+    return [
+        Score(name, number(value), note) for name, value, note in amounts if value is not None
+    ] + explained

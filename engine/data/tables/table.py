@@ -29,6 +29,7 @@ class Sheet:
     # For a column, what each ragged row holds there if its cells are counted from the last.
     from_the_right: Callable[[int], Sequence[str | None]] = lambda _: ()
     header: Sequence[str] = ()  # as it was written
+    choices: Sequence[str] = ()  # in a workbook: the names of its visible sheets
     n_head_rows: int = 0  # in a text file: the titles and the header
     has_end: bool = True  # false if more blocks of the file follow, so that the last rows are no totals
 

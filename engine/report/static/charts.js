@@ -10,6 +10,22 @@ const colour = (name) => getComputedStyle(document.documentElement).getPropertyV
 const isoText = (seconds) => new Date(seconds * 1000).toISOString();
 const shorten = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 
+function sharedLength(first, second) {
+  let length = 0;
+  while (length < first.length && first[length] === second[length]) length++;
+  return length;
+}
+
+/** Cuts a long label, but keeps the place where it parts from the label that is most like it. */
+function shortenAmong(labels, index, length) {
+  const text = labels[index];
+  const parting = Math.max(0, ...labels.map((other) => (other === text ? 0 : sharedLength(text, other))));
+  if (text.length <= length || parting < length - 1) return shorten(text, length);
+  const head = Math.floor(length / 3);
+  const start = Math.min(parting - 2, text.length - (length - head - 1));
+  return `${text.slice(0, head)}…${shorten(text.slice(start), length - head - 1)}`;
+}
+
 export function formatNumber(value, digits = 4) {
   const size = Math.abs(value);
   if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(2);
@@ -18,7 +34,17 @@ export function formatNumber(value, digits = 4) {
   return value.toLocaleString("en", { ...precision, useGrouping: size >= 10_000 });
 }
 
-export const formatPercent = (share) => `${formatNumber(share * 100, 3)}%`;
+/** With digits enough to tell the value from others that lie within `spread` of it. */
+export function formatNear(value, spread) {
+  const needed = spread && value ? 3 + Math.ceil(Math.log10(Math.abs(value) / spread)) : 0;
+  return formatNumber(value, Math.min(Math.max(needed, 5), 15));
+}
+
+export const formatPercent = (share) =>
+  share > 0.999 && share < 1 ? ">99.9%" : `${formatNumber(share * 100, 3)}%`;
+
+/** For AUC and R², where 1 would claim a model without fault. */
+export const formatScore = (score) => (score > 0.999 && score < 1 ? ">0.999" : score.toFixed(3));
 
 const FORMATS = {
   percent: formatPercent,
@@ -29,8 +55,8 @@ const FORMATS = {
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 10 });
 const formatTick = (value) =>
-  Math.abs(value) >= 1e4 && Math.abs(value) < 1e15 ? COMPACT.format(value) : formatNumber(value, 7);
-const formatOf = (axis) => FORMATS[axis.scale] ?? ((value) => formatNumber(value, 6));
+  Math.abs(value) >= 1e4 && Math.abs(value) < 1e15 ? COMPACT.format(value) : formatNumber(value, 12);
+const formatOf = (axis) => FORMATS[axis.scale] ?? ((value) => formatNumber(value, 9));
 
 const BARS = { type: "bar", indexAxis: "y", grouped: false, borderRadius: 3 };
 const STYLES = {
@@ -99,7 +125,7 @@ function scaleOfNumbers(axis) {
 // A series has one point for each name, in order.
 function scaleOfNames(labels) {
   function callback(index) {
-    return shorten(labels[index], Math.floor(this.chart.width / PIXELS_PER_LETTER));
+    return shortenAmong(labels, index, Math.floor(this.chart.width / PIXELS_PER_LETTER));
   }
   return {
     type: "category",
@@ -176,6 +202,16 @@ export function drawCharts(root) {
 }
 
 // A canvas does not follow the style sheet by itself.
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+function repaint() {
+  forgetRemovedCharts();
   drawn.forEach((chart, canvas) => paint(canvas, chart));
-});
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", repaint);
+// These come while the screen's colours still hold, so a class brings in those for paper.
+for (const name of ["beforeprint", "afterprint"]) {
+  addEventListener(name, () => {
+    document.documentElement.classList.toggle("printing", name === "beforeprint");
+    repaint();
+  });
+}

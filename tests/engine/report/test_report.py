@@ -133,6 +133,35 @@ def test_a_table_with_nothing_to_learn_still_has_a_report(labels, algorithm):
     assert "trained on 4 rows" in Report(engine.train(np.ones((4, 1)), labels, algorithm=algorithm)).text
 
 
+def test_the_permutation_chart_has_the_columns_that_lead_by_permutation():
+    random = np.random.default_rng(0)
+    flags = random.integers(0, 2, (600, 4))
+    labels = np.where(random.random(600) < 0.25 + 0.125 * flags.sum(axis=1), "a", "b")
+    model = engine.train(np.column_stack([flags, random.normal(size=(600, 24))]), labels, calibrate=False)
+    leading = list(engine.importance(model, model.sample).permutation)[:15]
+
+    assert set(leading) != set(list(model.summary.importance)[:15])
+    assert Report(model).charts["Permutation importance"]["y"]["labels"] == leading
+
+
+def test_a_weighted_trees_accuracy_counts_every_row_once():
+    # No column can split, so the tree always names the heavier class: a fifth of the rows.
+    labels = ["rare"] * 20 + ["common"] * 80
+    model = engine.train(np.arange(100.0)[:, None] * 0, labels, algorithm="cart", class_weight={"rare": 16})
+
+    assert "Accuracy 20.0%" in Report(model).text
+    model.summary.pruning.error = None  # as in an older file
+    assert "Weighted Accuracy 80.0%" in Report(model).text
+
+
+def test_a_tree_of_close_targets_keeps_the_digits_that_tell_them_apart():
+    steps = np.arange(40.0)[:, None]
+    text = Report(engine.train(steps, np.where(steps[:, 0] < 20, 51.5012, 51.5034), algorithm="cart")).text
+
+    assert "51.5012" in text
+    assert "51.5034" in text
+
+
 def test_a_thousand_classes_show_the_commonest_and_their_mistakes():
     codes = np.arange(4_000) % 1_000
     noisy = codes[:, None] + np.random.default_rng(0).normal(size=(4_000, 2))
