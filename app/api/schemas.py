@@ -13,9 +13,11 @@ from engine.results import (
     Drift,
     Evaluation,
     Explanation,
+    Forward,
     Lineage,
     OutOfBag,
     PairedComparison,
+    PruningReport,
     Summary,
     optional,
 )
@@ -139,6 +141,8 @@ class Outline(Lineage):
     target: str | None
     n_rows: int
     oob: OutOfBag | None = Field(description="The main scores only.")
+    forward: Forward | None = optional("The main scores only.")
+    pruning: PruningReport | None = optional("The main scores only: those of a tree without out-of-bag rows.")
 
 
 class ListedModel(Outline, Identity):

@@ -5,7 +5,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import engine
 from app.errors import DamagedModelError, OutageError, StorageError
@@ -17,6 +17,17 @@ from engine.errors import ModelFileError
 
 _OUTLINE = {"algorithm", "task", "target", "n_rows", "data", "weald_version", "description", "tags"}
 _OUTLINE_OF_OOB = {"n_rows", "coverage", "baseline", "accuracy", "auc", "log_loss", "rmse", "r2"}
+_OUTLINE_OF_SCORES: Any = {
+    "oob": _OUTLINE_OF_OOB,
+    "forward": {"column", "clearly_worse", *_OUTLINE_OF_OOB},
+    "pruning": {
+        "method": True,
+        "leaves_before": True,
+        "leaves": True,
+        "error": True,
+        "validation": _OUTLINE_OF_OOB,
+    },
+}
 
 
 class Stored(NamedTuple):
@@ -35,9 +46,7 @@ class Registry:
     def add(self, name: str | None, model: engine.Model, content: bytes, job_id: str | None = None) -> Stored:
         """`content` is the model's file. Once this returns, the version survives a crash."""
         sample = None if model.sample is None else engine.dump_sample(model.sample)
-        outline = model.summary.model_dump_json(
-            include={**dict.fromkeys(_OUTLINE, True), "oob": _OUTLINE_OF_OOB}
-        )
+        outline = model.summary.model_dump_json(include=dict.fromkeys(_OUTLINE, True) | _OUTLINE_OF_SCORES)
         file = secrets.token_hex(16)
         with self._loose(file):
             try:

@@ -2,10 +2,13 @@
 
 import re
 import shutil
+import uuid
 from dataclasses import dataclass, field
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.processes import weald
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 PATIENCE = 60_000  # milliseconds; only so that a broken test ends
@@ -21,9 +24,17 @@ class Watch:
         logged = tuple(
             f"Failed to load resource: the server responded with a status of {n}" for n in self.statuses
         )
+        logged += ("Failed to load resource: net::ERR_FAILED",) * (0 in self.statuses)  # 0: no answer
         return self.outside + [error for error in self.errors if not error.startswith(logged)]
 
 
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    with weald(tmp_path_factory.mktemp("console")) as running:
+        yield running
+
+
+# Not for the session: while Playwright is open, no other test can run an event loop.
 @pytest.fixture(scope="module")
 def browser():
     path = next(filter(None, map(shutil.which, BROWSERS)), None)
@@ -52,3 +63,16 @@ def page(browser, watch):
         context.on("weberror", lambda event: watch.errors.append(str(event.error)))
         yield context.new_page()
     assert watch.unexpected() == []
+
+
+@pytest.fixture(params=[1280, 360], ids=["desktop", "phone"])
+def any_width(request, page):
+    page.set_viewport_size({"width": request.param, "height": 740})
+    yield
+    assert page.evaluate("document.documentElement.scrollWidth") <= request.param
+
+
+@pytest.fixture
+def name():
+    """For a model of this test alone, as all share one server."""
+    return f"m{uuid.uuid4().hex[:8]}"

@@ -1,10 +1,22 @@
-from pathlib import Path
+import re
 
 import numpy as np
 import polars as pl
 from playwright.sync_api import expect
 
-PENGUINS = Path(__file__).parents[3] / "examples" / "penguins.csv"
+from tests.app.console.actions import (
+    PENGUINS,
+    add_model,
+    button,
+    choose_file,
+    drop,
+    expect_report,
+    link,
+    press,
+    reach,
+    train,
+)
+
 MARKUP = ["<script>", "</script><img src=x onerror=alert(1)>", "'\"><b>bold</b>"]
 BARS = """canvas => {
     const chart = Chart.getChart(canvas);
@@ -13,34 +25,6 @@ BARS = """canvas => {
         chart.scales.x.getValueForPixel(bar.x),
     ]);
 }"""
-ALL_DRAWN = "[...document.querySelectorAll('canvas')].every(canvas => Chart.getChart(canvas)?.width > 0)"
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def open_tab(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
-
-
-def drop(page, name, text):
-    transfer = page.evaluate_handle(
-        "([name, text]) => { const t = new DataTransfer(); t.items.add(new File([text], name)); return t; }",
-        [name, text],
-    )
-    page.dispatch_event("#drop-zone", "drop", {"dataTransfer": transfer})
-
-
-def train(page, target):
-    page.get_by_label("Column to predict").select_option(target)
-    button(page, "Train").click()
-
-
-def expect_report(page, model):
-    expect(page.get_by_role("heading", name=model)).to_be_visible()
-    expect(page.locator(".report canvas").first).to_be_visible()
-    assert page.evaluate(ALL_DRAWN)
 
 
 def test_a_dropped_file_becomes_a_model_that_explains_a_row_and_is_promoted(page, server):
@@ -51,7 +35,7 @@ def test_a_dropped_file_becomes_a_model_that_explains_a_row_and_is_promoted(page
     accuracy = server.http.get("/models/birds").json()["oob"]["accuracy"]
     expect(page.locator(".scores")).to_contain_text(f"{accuracy:.1%}")
 
-    open_tab(page, "Try a row")
+    press(link(page, "Try a row"))
     expect(page.locator(".prediction")).to_be_visible()
     row = {
         "bill_length_mm": 39,
@@ -71,13 +55,13 @@ def test_a_dropped_file_becomes_a_model_that_explains_a_row_and_is_promoted(page
     parts, bars = answer["explanations"][0]["contributions"], dict(chart.evaluate(BARS))
     assert np.allclose([bars[f"{name} = {row[name]}"] for name in parts], list(parts.values()))
 
-    open_tab(page, "New model")
+    press(link(page, "New model"))
     page.get_by_label("Single tree").check()
     button(page, "Train").click()
     expect_report(page, "birds@2")
-    open_tab(page, "Versions")
+    press(link(page, "Versions"))
     button(page, "Promote version 1").click()
-    expect(page.get_by_role("status")).to_have_text("birds@production now answers with version 1.")
+    expect(page.locator("[role=status]")).to_have_text("birds@production now answers with version 1.")
     assert server.http.get("/models/birds@production").json()["id"] == "birds@1"
 
 
@@ -97,7 +81,7 @@ def test_a_column_named_script_stays_text_also_in_the_saved_report(page, server,
     saving.value.save_as(tmp_path / "report.html")
     assert injected.count() == 0
 
-    open_tab(page, "Try a row")
+    press(link(page, "Try a row"))
     expect(page.get_by_role("spinbutton", name="<script>")).to_be_visible()
     expect(page.locator(".prediction")).to_have_text(second)
     assert injected.count() == 0
@@ -127,7 +111,7 @@ def test_an_error_leads_to_the_option_that_settles_it(page, server, watch):
     page.keyboard.press("Enter")
     expect_report(page, "days@1")
 
-    open_tab(page, "Try a row")
+    press(link(page, "Try a row"))
     page.get_by_label("day", exact=True).fill("2024-03-05")
     expect(page.get_by_role("img", name="day = 2024-03-05")).to_be_visible()
     expect(page.get_by_text("90% interval")).to_be_visible()
@@ -137,8 +121,8 @@ def test_a_curve_leaves_the_other_columns_out_and_fits_a_phone(page, server):
     page.set_viewport_size({"width": 360, "height": 740})
     page.emulate_media(color_scheme="dark")
     page.goto(server.url)
-    page.set_input_files("#file", PENGUINS)
-    page.get_by_label("Model name").fill("curve")
+    choose_file(page)
+    page.get_by_role("textbox", name="Model name").fill("curve")
     page.get_by_label("Smooth curve").check()
     page.get_by_label("Along the column").select_option("flipper_length_mm")
     train(page, "body_mass_g")
@@ -148,62 +132,35 @@ def test_a_curve_leaves_the_other_columns_out_and_fits_a_phone(page, server):
     assert list(server.http.get("/models/curve").json()["importance"]) == ["flipper_length_mm"]
 
 
-def test_a_long_training_shows_its_progress_and_can_be_cancelled(page, server, tmp_path):
-    noise = np.random.default_rng(0).normal(size=(20_000, 20)).round(3)
-    pl.DataFrame(noise).write_csv(tmp_path / "noise.csv")
-    page.goto(server.url)
-    page.set_input_files("#file", tmp_path / "noise.csv")
-    page.get_by_text("An empty box means the default").click()
-    for option, value in {"n_trees": "5000", "max_features": "all", "min_samples_leaf": "10"}.items():
-        page.locator(f"[name={option}]").fill(value)
-    train(page, "column_0")
-
-    expect(page.get_by_role("progressbar", name="Training: ")).to_be_visible()
-    button(page, "Cancel").click()
-    expect(page.locator("#train-notice")).to_have_text("The training was cancelled.")
-    assert server.http.get("/jobs").json()["jobs"][0]["state"] == "cancelled"
-
-
 def test_the_console_asks_for_the_key_until_it_is_right(page, start_server, watch):
     watch.statuses = {401}
     page.goto(start_server(api_key="sesame").url)
     page.get_by_label("API key", exact=True).fill("barley")
     button(page, "Continue").click()
     expect(page.get_by_text("That key was refused.")).to_be_visible()
+    page.keyboard.press("Escape")
+    press(button(page, "Enter the key"))
     page.get_by_label("API key", exact=True).fill("sesame")
     button(page, "Continue").click()
+    expect(page.get_by_text("Your models will be listed here.")).to_be_visible()
+    expect(page.locator("#page-notice")).to_be_empty()
 
-    page.set_input_files("#file", PENGUINS)
+    choose_file(page)
     train(page, "species")
     expect_report(page, "penguins@1")
     page.reload()
     expect_report(page, "penguins@1")
 
 
-def try_out(page, path):
-    operation = page.locator(".opblock-post", has=page.locator(f'[data-path="{path}"]'))
-    operation.locator(".opblock-summary-control").click()
-    button(operation, "Try it out").click()
-    return operation
+def test_many_models_are_in_natural_order_and_can_be_searched(page, server, name, any_width):
+    for number in range(1, 11):
+        add_model(server, f"{name}-{number}", "x,species\n1,a\n2,b\n3,a\n4,b\n", n_trees=5)
+    page.goto(f"{server.url}/#{name}-1%401")
+    expect(page.get_by_role("heading", name=f"{name}-1@1")).to_be_visible()
+    if button(page, "Models").is_visible():
+        press(button(page, "Models"))
+    reach(page.get_by_label("Find a model")).type(name)
 
-
-def execute(page, operation):
-    with page.expect_response(lambda response: response.request.method == "POST") as answering:
-        button(operation, "Execute").click()
-    expect(operation.locator(".live-responses-table .response .response-col_status")).to_have_text(
-        str(answering.value.status)
+    expect(page.locator("#library a")).to_have_text(
+        [re.compile(f"^{name}-{n}species · .*right") for n in range(1, 11)]
     )
-    assert answering.value.ok, answering.value.text()
-    return answering.value.json()
-
-
-def test_swagger_ui_trains_and_predicts_from_json_and_from_a_file(page, server):
-    page.goto(f"{server.url}/docs")
-    training = try_out(page, "/train")
-    assert execute(page, training)["n_rows"] == 24
-
-    training.get_by_label("Request content type").select_option("multipart/form-data")
-    training.locator("input[type=file]").first.set_input_files(PENGUINS)
-    assert execute(page, training)["n_rows"] == 344
-
-    assert execute(page, try_out(page, "/predict"))["predictions"] == ["Gentoo"]

@@ -18,3 +18,44 @@ export const alertArea = () => element("div", { role: "alert" });
 export const optionsOf = (choices) => choices.map(([value, text]) => new Option(text, value));
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export const button = (text, onclick, more = {}) =>
+  element("button", { type: "button", onclick, ...more }, text);
+
+export const section = (title, ...children) =>
+  element("section", { className: "card stack" }, element("h2", {}, title), ...children);
+
+export const statusLine = (text) => element("p", { role: "status", tabIndex: -1 }, text);
+
+export const formatMoment = (iso) =>
+  new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** A name and then amounts in each row. */
+export function table(headings, rows) {
+  const line = (tag, cells) =>
+    element(
+      "tr",
+      {},
+      cells.map((cell, at) => element(tag, { className: at ? "amount" : "" }, cell)),
+    );
+  return element(
+    "table",
+    {},
+    line("th", headings),
+    rows.map((row) => line("td", row)),
+  );
+}
+
+export function saveFile(blob, download) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download }).click();
+  URL.revokeObjectURL(href);
+}
+
+/** Resolves to the value of the button that closed the dialog. */
+export async function answerTo(dialog) {
+  dialog.returnValue = "";
+  dialog.showModal();
+  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+  return dialog.returnValue;
+}

@@ -8,7 +8,12 @@ export class FilteredList {
   #columns;
   #render;
   #list;
-  #search = element("input", { type: "search", oninput: () => this.#show() });
+  #search = element("input", {
+    type: "search",
+    oninput: () => this.#show(),
+    onkeydown: (event) => event.key !== "Enter", // which would send the form around it
+    onchange: (event) => event.stopPropagation(), // a search changes no choice
+  });
 
   constructor(columns, render, className = "") {
     [this.#columns, this.#render, this.#list] = [columns, render, element("div", { className })];

@@ -1,6 +1,6 @@
 // Asks for the API key, and keeps it for the life of the tab.
 
-import { byId } from "./dom.js";
+import { answerTo, byId } from "./dom.js";
 
 const STORED = "weald-key";
 let asking = null;
@@ -15,12 +15,10 @@ export async function replaceKey(refused) {
 }
 
 async function ask(wasRefused) {
-  const dialog = byId("key-dialog");
   byId("key-refused").hidden = !wasRefused;
-  byId("key").value = dialog.returnValue = "";
-  dialog.showModal();
-  await new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
-  const wasGiven = dialog.returnValue === "given";
-  if (wasGiven) sessionStorage.setItem(STORED, byId("key").value.trim());
-  return wasGiven;
+  byId("key").value = "";
+  if ((await answerTo(byId("key-dialog"))) !== "given") return false;
+  sessionStorage.setItem(STORED, byId("key").value.trim());
+  dispatchEvent(new Event("keychange"));
+  return true;
 }

@@ -1,40 +1,40 @@
-// The list of models at the side, and how a version's score is put in a few words.
+// The list of models at the side, which a phone folds away.
 
-import { formatNumber, formatPercent } from "../charts.js";
-import { call } from "./api.js";
-import { byId, count, element, hint } from "./dom.js";
-import { linkTo } from "./links.js";
+import { describeScore, listVersions } from "./catalogue.js";
+import { byId, element, hint } from "./dom.js";
+import { currentPlace, linkTo } from "./links.js";
 
-export const METHODS = {
-  random_forest: "Forest",
-  boosted_forest: "Boosted",
-  cart: "Tree",
-  bagged_loess: "LOESS",
-};
+const MOST_WITHOUT_SEARCH = 8;
+const NATURALLY = new Intl.Collator("en", { numeric: true });
+const [search, toggle] = [byId("library-search"), byId("library-toggle")];
+let newest = [];
+let latestListing;
 
-export async function listVersions(filter = {}) {
-  const versions = [];
-  for (let total = 1; versions.length < total;) {
-    const page = await call("GET", `models?${new URLSearchParams({ ...filter, offset: versions.length })}`);
-    versions.push(...page.models);
-    total = page.total;
-  }
-  return versions;
+search.oninput = draw;
+toggle.onclick = () => (toggle.ariaExpanded = toggle.ariaExpanded !== "true");
+addEventListener("hashchange", () => (toggle.ariaExpanded = false));
+
+export async function showLibrary() {
+  const listing = (latestListing = listVersions());
+  const versions = await listing;
+  if (listing !== latestListing) return;
+  newest = [...new Map(versions.map((version) => [version.name, version])).values()];
+  newest.sort((a, b) => NATURALLY.compare(a.name, b.name));
+  search.hidden = newest.length <= MOST_WITHOUT_SEARCH && !search.value;
+  draw();
 }
 
-export function describeScore({ oob }) {
-  if (oob?.accuracy !== undefined) return `${formatPercent(oob.accuracy)} right`;
-  return oob?.rmse === undefined ? "" : `RMSE ${formatNumber(oob.rmse)}`;
+function draw() {
+  const wanted = search.value.trim().toLowerCase();
+  const links = newest
+    .filter(({ name, target }) => `${name} ${target ?? ""}`.toLowerCase().includes(wanted))
+    .map(linkOf);
+  const absence = newest.length ? "No model matches." : "Your models will be listed here.";
+  byId("library").replaceChildren(...(links.length ? links : [hint(absence, "p")]));
 }
 
-export async function showLibrary(currentName) {
-  const byName = Map.groupBy(await listVersions(), ({ name }) => name);
-  const links = [...byName].map(([name, versions]) => {
-    const newest = versions.at(-1);
-    const facts = hint(`${METHODS[newest.algorithm]} · ${count(versions.length, "version")}`);
-    return element("a", { href: linkTo(newest.id), ariaCurrent: name === currentName }, name, facts);
-  });
-  byId("library").replaceChildren(
-    ...(links.length ? links : [hint("Your models will be listed here.", "p")]),
-  );
+function linkOf(version) {
+  const facts = hint([version.target, describeScore(version)].filter(Boolean).join(" · "));
+  const ariaCurrent = version.name === currentPlace().id.split("@")[0];
+  return element("a", { href: linkTo(version.id), ariaCurrent }, version.name, facts);
 }

@@ -1,37 +1,49 @@
 // Shows the service's errors and warnings, with a button for each option that they name.
 
 import { Problem } from "./api.js";
-import { element } from "./dom.js";
+import { button, element } from "./dom.js";
+import { describeProblem, inPlainWords } from "./messages.js";
 
-const MOST_FAULTS = 4;
-const NAMED = /`(\w+)`|'(\w+)'/g;
+const NAMED = /`(\w+)`|'(?:query\.|path\.)?(\w+)'/g;
 
 /** `findControl(option, column)` gives the form's control for an option, if it has one. */
 export function problemNotice(error, findControl) {
   if (!(error instanceof Problem)) throw error;
-  const others = error.faults
-    .map((fault) => fault.detail)
-    .filter((detail) => !error.message.includes(detail));
   const column = error.faults[0]?.column;
-  return notice("error", [error.message, ...others.slice(0, MOST_FAULTS)], (name) =>
-    findControl?.(name, column),
-  );
+  const original = [error.message, ...error.faults.map(({ detail }) => detail)].join(" ");
+  return notice("error", describeProblem(error), original, (name) => findControl?.(name, column));
 }
 
 export const warningNotice = (warnings, findControl) =>
-  warnings.length ? notice("warning", warnings, (name) => findControl?.(name)) : "";
+  warnings.length
+    ? notice("warning", warnings.map(inPlainWords), warnings.join(" "), (name) => findControl?.(name))
+    : "";
 
-function notice(kind, messages, findControl) {
-  const named = new Set([...messages.join(" ").matchAll(NAMED)].map((match) => match[1] ?? match[2]));
+/** Puts a notice in its area, and brings that on screen. */
+export function tell(area, ...notices) {
+  area.replaceChildren(...notices);
+  if (area.firstElementChild) area.scrollIntoView({ block: "nearest" });
+}
+
+/** Does the work, and tells in `area` what went wrong, if anything did. */
+export async function attempt(area, work, findControl) {
+  area.replaceChildren();
+  try {
+    await work();
+  } catch (error) {
+    if (error.name !== "AbortError") tell(area, problemNotice(error, findControl));
+  }
+}
+
+function notice(kind, paragraphs, original, findControl) {
+  const named = new Set([...original.matchAll(NAMED)].map((match) => match[1] ?? match[2]));
   const buttons = [...named]
     .filter(findControl)
-    .map((name) =>
-      element("button", { type: "button", onclick: () => reveal(findControl(name)) }, `Set ${name}`),
-    );
+    .map((name) => button(`Set ${name}`, () => reveal(findControl(name))));
   return element(
     "div",
     { className: `notice ${kind}` },
-    messages.map((message) => element("p", {}, message)),
+    paragraphs.map((paragraph) => element("p", {}, paragraph)),
     buttons.length && element("div", { className: "actions" }, buttons),
   );
 }

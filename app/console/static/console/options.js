@@ -1,42 +1,60 @@
-// A box for each option of /train, made from the OpenAPI document so that the two cannot drift apart.
+// A box for each option of a route, made from the OpenAPI document so that the two cannot drift apart.
 
 import { call } from "./api.js";
-import { byId, element, hint, optionsOf } from "./dom.js";
-import { ROLES } from "./roles.js";
+import { element, hint, optionsOf } from "./dom.js";
 
-const ASKED_ELSEWHERE = new Set(["target", "name", "algorithm", ...ROLES.keys()]);
 const BOOLEANS = ["true", "false"];
+let description;
 
-export async function showOptions() {
-  const { paths } = await call("GET", "openapi.json");
-  const optionsAt = (path) =>
-    paths[path].post.parameters.filter(
-      (option) => option.in === "query" && !ASKED_ELSEWHERE.has(option.name),
-    );
-  const reading = optionsAt("/preview");
-  const training = optionsAt("/train").filter(({ name }) => !reading.some((option) => option.name === name));
-  byId("read-options").replaceChildren(...reading.map(box));
-  byId("train-options").replaceChildren(...training.map(box));
+export async function optionsAt(path) {
+  description ??= call("GET", "openapi.json").catch((error) => {
+    description = undefined;
+    throw error;
+  });
+  return (await description).paths[path].post.parameters.filter((option) => option.in === "query");
 }
 
-export const readingFields = () => fieldsIn(byId("read-options"));
+export class OptionBoxes {
+  element = element("div", { className: "fields" });
+  #boxes = [];
 
-export const trainingFields = () => fieldsIn(byId("train-options"));
+  fill(options) {
+    this.#boxes = options.map(boxOf);
+    this.element.replaceChildren(...this.#boxes.map(({ label }) => label));
+  }
 
-function box({ name, description, schema }) {
+  /** A hidden box keeps its value, but does not send it. */
+  showOnly(applies) {
+    for (const { option, label } of this.#boxes) label.hidden = !applies(option);
+  }
+
+  controlOf(name) {
+    return this.#shown().find(({ option }) => option.name === name)?.control;
+  }
+
+  fields() {
+    return this.#shown()
+      .filter(({ control }) => control.value !== "")
+      .map(({ option, control: { value } }) => [option.name, isList(option) ? asList(value) : value]);
+  }
+
+  #shown() {
+    return this.#boxes.filter(({ label }) => !label.hidden);
+  }
+}
+
+const isList = ({ schema }) => schema.type === "array";
+
+// By lines, as an entry such as -999,0 may hold a comma.
+const asList = (text) => JSON.stringify(text.split("\n").map((entry) => entry.trim()));
+
+function boxOf(option) {
+  const { name, schema } = option;
   const choices = schema.type === "boolean" ? BOOLEANS : schema.enum;
   const control = choices
     ? element("select", { name }, optionsOf([["", "Default"], ...choices.map((choice) => [choice, choice])]))
-    : element("input", { name, autocomplete: "off", autocapitalize: "off" });
-  const isList = schema.type === "array";
-  control.toggleAttribute("data-list", isList);
-  const help = description.replaceAll("`", "") + (isList ? " Put commas between them." : "");
-  return element("label", {}, name, control, hint(help));
-}
-
-function fieldsIn(area) {
-  const asList = (text) => JSON.stringify(text.split(",").map((entry) => entry.trim()));
-  return [...area.querySelectorAll("[name]")]
-    .filter(({ value }) => value !== "")
-    .map(({ name, value, dataset }) => [name, "list" in dataset ? asList(value) : value]);
+    : element(isList(option) ? "textarea" : "input", { name, autocomplete: "off", autocapitalize: "off" });
+  const help =
+    option.description.replaceAll("`", "") + (isList(option) ? " Put each on a line of its own." : "");
+  return { option, control, label: element("label", {}, name, control, hint(help)) };
 }

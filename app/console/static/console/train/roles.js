@@ -1,7 +1,7 @@
 // The dropped table's columns, and what the user asks of each.
 
-import { byId, element, hint, optionsOf } from "./dom.js";
-import { FilteredList } from "./filtered.js";
+import { byId, element, hint, optionsOf } from "../dom.js";
+import { FilteredList } from "../filtered.js";
 
 // Each is an option of /train that names columns.
 export const ROLES = new Map([
@@ -10,6 +10,8 @@ export const ROLES = new Map([
   ["weight", "Row weights"],
   ["ignore", "Leave out"],
 ]);
+
+const TASKS = { categorical: "classification", numeric: "regression" }; // what those mean for the target
 
 export class Roles {
   #chosen = new Map();
@@ -27,16 +29,19 @@ export class Roles {
   }
 
   /** Fields for /train. With `onlyColumn`, all others are left out. */
-  fields(target, onlyColumn) {
-    const isSurplus = (name, role) => onlyColumn !== undefined && name !== onlyColumn && role !== "weight";
+  fields(target, group, onlyColumn) {
+    const task = TASKS[this.#chosen.get(target)];
+    const isSurplus = (name, role) =>
+      onlyColumn !== undefined && ![onlyColumn, target].includes(name) && role !== "weight";
     const asked = [...this.#chosen]
       .map(([name, role]) => ({ name, role: isSurplus(name, role) ? "ignore" : role }))
-      .filter(({ name, role }) => role && name !== target);
-    return [...Map.groupBy(asked, ({ role }) => role)].flatMap(([role, columns]) => {
+      .filter(({ name, role }) => role && name !== group && !(name === target && task));
+    const lists = [...Map.groupBy(asked, ({ role }) => role)].flatMap(([role, columns]) => {
       const names = columns.map(({ name }) => name);
       // A list goes as JSON, in one part: a form has room for fewer parts than a table has for columns.
       return role === "weight" ? names.map((name) => [role, name]) : [[role, JSON.stringify(names)]];
     });
+    return task ? [["task", task], ...lists] : lists;
   }
 
   #row({ name, cells }) {

@@ -1,15 +1,23 @@
 // One model: its heading, and the tab that is open.
 
-import { call, modelPath } from "./api.js";
-import { badges, byId, element } from "./dom.js";
-import { linkTo } from "./links.js";
+import { call, modelPath } from "../api.js";
+import { badges, byId, element } from "../dom.js";
+import { linkTo } from "../links.js";
+import { showDrift } from "./drift.js";
+import { showEvaluation } from "./evaluation.js";
 import { showReport } from "./report.js";
+import { showRequest } from "./request.js";
+import { showScoring } from "./scoring.js";
 import { showTrial } from "./trial.js";
 import { showVersions } from "./versions.js";
 
 const TABS = new Map([
   ["report", { title: "Report", show: showReport }],
   ["try", { title: "Try a row", show: showTrial }],
+  ["score", { title: "Score a file", show: showScoring }],
+  ["evaluate", { title: "Evaluate", show: showEvaluation }],
+  ["drift", { title: "Drift", show: showDrift }],
+  ["request", { title: "Request", show: showRequest }],
   ["versions", { title: "Versions", show: showVersions }],
 ]);
 

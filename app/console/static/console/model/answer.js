@@ -1,48 +1,49 @@
 // Shows a row's prediction, how sure it is, and each column's part in it.
 
-import { drawCharts, formatNumber, formatPercent } from "../charts.js";
-import { count, element, hint } from "./dom.js";
-import { problemNotice, warningNotice } from "./notices.js";
+import { drawCharts, formatNear, formatNumber, formatPercent } from "../../charts.js";
+import { heldOutScores } from "../catalogue.js";
+import { count, element, hint, section } from "../dom.js";
+import { problemNotice, warningNotice } from "../notices.js";
 
 const MOST_CLASSES = 5;
 const MOST_COLUMNS = 12;
 
 /** The outcomes are settled promises: of the plain answer, the explained one and the one with quantiles. */
-export function showAnswer(area, card, values, [plain, explained, spread]) {
+export function showAnswer({ headline, reasons }, card, values, [plain, explained, spread]) {
   if (plain.reason) {
-    area.replaceChildren(problemNotice(plain.reason));
+    headline.replaceChildren(problemNotice(plain.reason));
     return;
   }
   const refusals = [explained, spread].filter(({ reason }) => reason).map(({ reason }) => reason.message);
-  area.replaceChildren(
+  const format = card.classes ? formatPercent : (amount) => formatNear(amount, typicalMiss(card, amount));
+  headline.replaceChildren(predictionCard(card, plain.value, spread.value, format));
+  reasons.replaceChildren(
     warningNotice([...plain.value.warnings, ...refusals]),
-    predictionCard(card, plain.value, spread.value),
-    explained.value ? explanationCard(explained.value, values) : "",
+    card.classes ? section("Probabilities", probabilityPlot(plain.value)) : "",
+    explained.value ? explanationCard(explained.value, values, format) : "",
   );
-  drawCharts(area);
+  drawCharts(reasons);
 }
 
-function predictionCard(card, answer, spread) {
-  const [prediction] = answer.predictions;
+/** It says how many digits matter. A model without a score gets plenty. */
+function typicalMiss(card, amount) {
+  return heldOutScores(card)[0].rmse || Math.abs(amount) / 1e5;
+}
+
+function predictionCard(card, { predictions: [prediction] }, spread, format) {
   return element(
     "section",
     { className: "card" },
     hint(`Predicted ${card.target ?? "label"}`, "h2"),
-    element(
-      "p",
-      { className: "prediction" },
-      answer.classes ? String(prediction) : formatNumber(prediction, 5),
-    ),
-    spread && element("p", { className: "muted" }, describeInterval(card, spread.quantiles[0])),
-    answer.classes && probabilityPlot(answer),
+    element("p", { className: "prediction" }, card.classes ? String(prediction) : format(prediction)),
+    spread && element("p", { className: "muted" }, describeInterval(card, spread.quantiles[0].map(format))),
   );
 }
 
-function describeInterval(card, ends) {
-  const range = ends.map((end) => formatNumber(end, 5)).join(" and ");
+function describeInterval(card, [low, high]) {
   return card.algorithm === "bagged_loess"
-    ? `90% of the curves lie between ${range}.`
-    : `90% interval: between ${range}.`;
+    ? `90% of the curves lie between ${low} and ${high}.`
+    : `90% interval: between ${low} and ${high}.`;
 }
 
 function probabilityPlot({ classes, probabilities: [shares] }) {
@@ -53,8 +54,8 @@ function probabilityPlot({ classes, probabilities: [shares] }) {
 function explanationCard(
   { classes, predictions: [prediction], explanations: [{ base, contributions }] },
   values,
+  format,
 ) {
-  const format = classes ? formatPercent : (amount) => formatNumber(amount, 5);
   const bars = Object.entries(contributions)
     .map(([name, amount]) => ({ label: `${name} = ${values.get(name) ?? "unknown"}`, amount }))
     .sort(bySize);
