@@ -9,7 +9,7 @@ import re
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from itertools import starmap
+from itertools import chain, starmap
 from operator import itemgetter
 from types import GenericAlias
 from typing import Any, TypeGuard
@@ -27,6 +27,7 @@ from engine.data.tables.cells import EXACT_IN_FLOAT
 
 _MOST_LAYOUTS = 8
 _FEW_ROWS = 8  # for which Python's loop beats numpy's calls
+_FEW_TO_CODE = 50  # the same, for rows that are not yet an array
 _OBJECTS = re.compile(rb"\s*\[\s*\{")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
 _Category = str | int | float | None
@@ -148,9 +149,10 @@ class FastPath:
 
     def _matrix(self, rows: list[Any], shape: _Shape) -> Floats:
         values: Iterable[Sequence[Any]] = map(shape.pick, rows) if shape.pick else rows
-        if self._codes:
-            values = map(self._coded, values)
-        matrix = self._as_array(list(values))
+        if self._codes and len(rows) > _FEW_TO_CODE:
+            matrix = self._coded_by_column(values, len(rows))
+        else:
+            matrix = self._as_array(list(map(self._coded, values) if self._codes else values))
         if not self._has_dates:
             return matrix
         columns = zip(self._trained.columns, matrix.T, strict=True)
@@ -168,6 +170,20 @@ class FastPath:
         for at, codes in self._codes:
             values[at] = codes[values[at]]
         return values
+
+    def _coded_by_column(self, rows: Iterable[Sequence[Any]], n_rows: int) -> Floats:
+        """No Python code runs for a row, and a null slows only its own column."""
+        cells, matrix = list(chain.from_iterable(rows)), np.empty((n_rows, self._width))
+        coders, pack = dict(self._codes), struct.Struct(f"{n_rows}d").pack
+        for at in range(self._width):
+            column = cells[at :: self._width]
+            if at in coders:
+                column = list(map(coders[at].__getitem__, column))
+            try:
+                matrix[:, at] = np.frombuffer(pack(*column))
+            except struct.error:
+                matrix[:, at] = column
+        return matrix
 
     def _shape(self, are_objects: bool, columns: Any) -> _Shape | None:
         if columns is None:

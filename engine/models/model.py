@@ -20,7 +20,8 @@ from engine.results import Answer, Evaluation, Summary
 from engine.trees.sample import Sample
 
 _PLAIN = PredictOptions()
-_BYTES_PER_OBJECT = 120  # a Python number, its place in a list or a dict, and its text
+_BYTES_PER_PREDICTION = 96  # a Python object in a list
+_BYTES_PER_NUMBER = 32  # in an array, with the copies that are made on the way
 
 
 class Model(ABC):
@@ -88,10 +89,10 @@ class Model(ABC):
         )
 
     def answer_bytes(self, n_rows: int, options: PredictOptions) -> int:
-        """Roughly the most memory that an answer takes while it is made and written, beside its matrix."""
-        n_numbers = 1 + len(self.classes or options.quantiles or ())
-        explained = sum(_BYTES_PER_OBJECT + len(name) for name in self.schema.names) * options.explain
-        return n_rows * (_BYTES_PER_OBJECT * (n_numbers + 5 * options.explain) + explained)
+        """Roughly the most memory that an answer takes beside its matrix. Its text is written in pieces."""
+        n_numbers = len(self.classes or options.quantiles or [0])
+        n_explaining = options.explain * (2 * n_numbers + len(self.schema.features))
+        return n_rows * (_BYTES_PER_PREDICTION + _BYTES_PER_NUMBER * (n_numbers + n_explaining))
 
     def _encode_and_average(self, features: Any, threads: int | None) -> tuple[NDArray[Any], Floats]:
         if threads is None:  # entering a block takes as long as predicting a row

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
+import engine
 from engine.data import Encoder, Schema, Table
 from engine.errors import DataError, WealdError
 
@@ -191,7 +192,7 @@ def fast_path_schema(learn, request):
 
 def outcome(encode):
     try:
-        matrix, warnings, _ = encode()
+        matrix, warnings, *_ = encode()
     except WealdError as error:
         return str(error)
     assert matrix.flags.c_contiguous
@@ -217,3 +218,15 @@ def test_the_fast_path_agrees_with_the_general_rules(fast_path_schema, rows, sli
     from_bytes = Encoder(schema).try_fast_path(msgspec.Raw(json.dumps(rows)), columns)
     assert slips or Encoder(schema).try_fast_path(rows, columns)
     assert slips if from_bytes is None else outcome(lambda: from_bytes) == expected
+
+
+def test_a_batch_on_the_fast_path_gives_the_matrix_of_the_general_rules():
+    rows = [
+        [at if at % 7 else None, ["a", "b", None][at % 3], f"2024-01-{1 + at % 28:02}"] for at in range(200)
+    ]
+    names = ["size", "kind", "day"]
+    encoder = engine.train(pl.DataFrame(rows, names, orient="row"), [0.5, 1.5] * 100, n_trees=1).encoder
+
+    general = encoder.encode(engine.Table.from_rows(rows, names, None))
+    assert_array_equal(encoder.try_fast_path(rows, names).matrix, general.matrix)
+    assert encoder.try_fast_path([*rows, [1, "new", None]], names) is None
