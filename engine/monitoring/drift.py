@@ -12,7 +12,7 @@ from engine.monitoring.gaps import Gap, Shares, distribution_gap, largest_by_cha
 from engine.monitoring.reference import Counts, Reference, n_missing
 from engine.results import ColumnDrift, Drift, DriftReason, PredictionDrift
 
-_FALSE_ALARMS = 0.01  # shared among a report's columns
+_FALSE_ALARMS = 0.002  # shared among a report's columns
 _LEAST_DISTANCE: dict[DriftReason, float] = {"distribution": 0.1, "missing": 0.05, "unseen": 0.05}
 _FEW_ROWS = 30
 LARGE_BATCH, _PLAIN_DISTANCE, _PLAIN_FALSE_ALARMS = 200, 0.25, 0.0001
