@@ -197,6 +197,7 @@ class Summary(Lineage):
     n_rows: Size
     columns: list[ColumnSummary]
     options: dict[str, Any] = Field(description="Those that apply, with defaults filled in.")
+    reading: dict[str, str | int] | None = optional("The `encoding`, `header_row` and `sheet`, if given.")
     n_nodes: Size | None = optional("In all trees.")
     oob: OutOfBag | None = None
     forward: Forward | None = Field(

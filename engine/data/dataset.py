@@ -19,7 +19,7 @@ class Dataset:
     warnings: list[str]
     groups: RowKey | None = None
     times: RowKey | None = None
-    reading: dict[str, Any] = field(default_factory=dict)  # the options that the table was read with
+    reading: dict[str, Any] = field(default_factory=dict)  # the options for reading that the schema lacks
 
     def take(self, rows: NDArray[Any]) -> Self:
         """Some of the rows, by a mask or by their indexes."""

@@ -33,13 +33,15 @@ from engine.data.rows import rows_to_learn_from
 from engine.data.schema import Column, Schema
 from engine.data.tables.faults import UnusableColumnError, also_reporting
 from engine.data.tables.names import describe_absence, match_names
-from engine.data.tables.read_options import Mark, ReadOptions
+from engine.data.tables.read_options import Mark
 from engine.data.tables.table import Table
 from engine.data.targets import learn_labels, read_weights
 from engine.data.wording import quote, shorten, some
 from engine.errors import DataError, OptionError, Place
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.options import ColumnOptions
+
+_OF_THIS_FILE = ("encoding", "header_row", "sheet")  # the schema keeps the other options, for later tables
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ def prepare(
     check_names(schema)
     groups = None if roles.group is None else read_groups(table.cells(roles.group), style)
     times = find_times(table, options.time, schema, matrix, style)
-    reading = table.options.model_dump(include=set(ReadOptions.model_fields), exclude_none=True)
+    reading = {name: value for name in _OF_THIS_FILE if (value := getattr(table.options, name))}
     return Dataset(schema, matrix, targets, weights, shorten(style.warnings), groups, times, reading)
 
 

@@ -27,5 +27,7 @@ def render_report(model_id: str, model: Model, sample: Sample | None) -> str:
         loess=curves.loess_curves(model, sample) if isinstance(model, BaggedLoess) else None,
         drivers=columns.drivers(model, sample) if has_trees else None,
         tree=tree.show_tree(model) if type(model) is Forest else None,
-        options=summary.options | model.schema.model_dump(include=_READING, exclude_none=True),
+        options=summary.options
+        | (summary.reading or {})
+        | model.schema.model_dump(include=_READING, exclude_none=True),
     )

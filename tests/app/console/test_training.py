@@ -111,7 +111,8 @@ def test_a_sheet_is_chosen_from_a_list(page, server, name):
     page.get_by_role("combobox", name="Sheet").select_option("Birds")
     train(page, "species")
 
-    assert card_of(page, server, f"{name}@1")["options"]["sheet"] == "Birds"
+    assert card_of(page, server, f"{name}@1")["reading"] == {"sheet": "Birds"}
+    expect(page.locator(".settings")).to_contain_text("sheetBirds")
 
 
 def test_enter_in_a_search_box_starts_no_training(page, server, name):

@@ -170,6 +170,10 @@ def test_no_answer_stays_beside_new_values_while_a_request_hangs(page, server, n
 
     expect(page.locator(".headline")).to_have_text("Predicting…")
     expect(page.locator(".reasons")).to_be_empty()
+    for route in hanging:
+        route.continue_()
+    page.unroute("**/predict")
+    expect(page.get_by_role("img", name="bill_length_mm = 60")).to_be_visible()
 
 
 def test_a_prediction_keeps_the_digits_that_matter(page, server, name):

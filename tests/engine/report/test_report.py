@@ -162,6 +162,14 @@ def test_a_tree_of_close_targets_keeps_the_digits_that_tell_them_apart():
     assert "51.5034" in text
 
 
+def test_the_options_for_reading_outlive_the_models_file():
+    model = engine.load_model(engine.dump_model(species(n_trees=2, missing_values=["-999,0"], sheet="Birds")))
+    text = Report(model, with_sample=False).text
+
+    assert 'missing_values ["-999,0"]' in text
+    assert "sheet Birds" in text
+
+
 def test_a_thousand_classes_show_the_commonest_and_their_mistakes():
     codes = np.arange(4_000) % 1_000
     noisy = codes[:, None] + np.random.default_rng(0).normal(size=(4_000, 2))
