@@ -15,7 +15,7 @@ from app.http.auth import is_loopback, kept_key
 from app.settings import Settings
 from app.store.location import Location
 from app.store.store import Store
-from app.telemetry.logs import configure_logging
+from app.telemetry.logs import configure_logging, logger
 
 _FLAGS = ("host", "port", "data_dir", "workers")
 _MEMORY_FOLDER = Path("/dev/shm")  # the metrics' files are mapped, and on a full disk writing to them faults
@@ -61,6 +61,8 @@ def _serve(settings: Settings) -> None:
             _use_kept_key(settings)
     except (StorageError, OSError) as error:
         sys.exit(str(error))
+    if settings.database_url and not settings.storage_url:
+        logger.warning("WEALD_STORAGE_URL is not set, so replicas must share the data folder.")
     with ExitStack() as stack:
         if settings.workers > 1 and "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
             scratch = _MEMORY_FOLDER if os.access(_MEMORY_FOLDER, os.W_OK) else settings.data_dir

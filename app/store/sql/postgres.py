@@ -53,7 +53,8 @@ class Postgres(Database):
                         raise
                     db.rollback()
             yield db
-        self._log.note_success()
+        if writes:  # a standby, or a server whose disk is full, still answers reads
+            self._log.note_success()
 
     def _explain(self, error: DBAPIError) -> StorageError:
         cause = str(error.orig)
