@@ -3,8 +3,8 @@
 import threading
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,12 +17,26 @@ from app.telemetry.models import MOST_COLUMNS, MOST_VERSIONS, ModelStatus
 from engine.results import Answer, Drift
 
 _RECENT_SECONDS = HOUR  # and back to the start of that hour
+_WAITING_BYTES = 2**14
 
 
-class _Pending(NamedTuple):
+@dataclass(slots=True)
+class _Pending:
     version: Version
     reference: engine.Reference | None
     counts: Floats  # without a reference, the number of rows alone
+    # Small requests wait here, since counting them together costs much less than one by one.
+    rows: bytearray = field(default_factory=bytearray)
+    answers: bytearray = field(default_factory=bytearray)
+    n_waiting: int = 0
+
+    def count_waiting(self) -> None:
+        if self.reference is not None and self.n_waiting:
+            rows, answers = (
+                np.frombuffer(part).reshape(self.n_waiting, -1) for part in (self.rows, self.answers)
+            )
+            self.reference.count(self.counts, rows, answers)
+            self.rows, self.answers, self.n_waiting = bytearray(), bytearray(), 0
 
 
 class Traffic:
@@ -37,10 +51,14 @@ class Traffic:
         if reference is None:
             return self._add(_Pending(stored.version, None, np.array([len(matrix)], float)))
         answers = answer.numbers if answer.probabilities is None else answer.probabilities
-        if len(matrix) < engine.LARGE_BATCH and not rows.unseen:  # in place, which is quickest
+        if len(matrix) < engine.LARGE_BATCH and is_average and answers is not None and not rows.unseen:
             with self._lock:
-                counts = (self._pending.get(stored.version.id) or self._open(stored, reference)).counts
-                return reference.count(counts, matrix, answers if is_average else None)
+                pending = self._pending.get(stored.version.id) or self._open(stored, reference)
+                pending.rows += matrix.tobytes()
+                pending.answers += answers.tobytes()
+                pending.n_waiting += len(matrix)
+                is_full = len(pending.rows) + len(pending.answers) > _WAITING_BYTES
+                return pending.count_waiting() if is_full else None
         counts = reference.new_counts()
         reference.count(counts, matrix, answers if is_average else None)
         reference.add_unseen(counts, rows.unseen or {})
@@ -65,6 +83,8 @@ class Traffic:
                 taken, self._pending = list(self._pending.values()), {}
             if not taken:
                 return
+            for one in taken:
+                one.count_waiting()
             now = time.time()
             try:
                 self._records.add([(one.version, one.counts) for one in taken], now)

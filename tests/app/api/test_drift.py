@@ -61,8 +61,8 @@ def test_every_protocol_adds_to_the_counts_and_nothing_else_does(client):
 
 def test_traffic_in_pieces_gives_the_report_of_the_whole_table(client):
     train(client)
-    table = NULLED.with_columns(pl.col("plan").replace("pro", "gold"))
-    for piece in table[:1], table[1:50], table[50:]:
+    table = pl.concat([NULLED, NULLED.with_columns(pl.col("plan").replace("pro", "gold"))])
+    for piece in table[:1], *table[1:600].iter_slices(150), table[600:650], table[650:]:
         predict(client, piece)
 
     traffic = client.get("/models/m/drift").json()
