@@ -103,14 +103,14 @@ class Postgres(Backend):
         )
 
     def new_database(self) -> str:
-        """Its URL."""
+        """Its URL. It is only a schema, since a whole database is hundreds of files to make and remove."""
         name = f"weald_{secrets.token_hex(4)}"
-        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self._url(name)
+        with psycopg.connect(self._url(), autocommit=True) as connection:
+            connection.execute(f"CREATE SCHEMA {name}")
+        return f"{self._url()}?options=-csearch_path%3D{name}"
 
-    def _url(self, database: str) -> str:
-        return f"postgresql://weald:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+    def _url(self) -> str:
+        return f"postgresql://weald:{PASSWORD}@127.0.0.1:{self.port}/postgres"
 
     def _command(self) -> list[str | Path]:
         # Shared memory in files of its own folder, of which a kill leaves nothing behind.
@@ -118,7 +118,7 @@ class Postgres(Backend):
         return [POSTGRES, "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", *memory]
 
     def _answers(self) -> bool:
-        with suppress(psycopg.OperationalError), psycopg.connect(self._url("postgres")):
+        with suppress(psycopg.OperationalError), psycopg.connect(self._url()):
             return True
         return False
 
