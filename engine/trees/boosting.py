@@ -13,7 +13,9 @@ from engine.trees.booster import Booster, Rounds
 from engine.trees.grower import Batch
 from engine.trees.growing import check_memory, workers
 
-_RATE, _SAMPLED_SHARE, _LEAST_SAMPLED_ROWS = 0.2, 0.3, 200
+# The first, large steps leave a roughness that later trees are slow to mend, and that a long table shows.
+_RATE, _FIRST_RATE, _WARM_UP_ROUNDS, _LEAST_ROWS_TO_WARM_UP = 0.2, 0.05, 250, 50_000
+_SAMPLED_SHARE, _SAMPLED_ROWS = 0.3, (200, 40_000)  # at least, and at most
 _SHRINKAGE, _L2 = 25.0, 1.0  # in rows
 _FEATURE_SHARE, _LEAST_FEATURES, _RANDOM_CUTS = 0.5, 2, 16
 # Trees gain a level each time the rounds double, since a table that still gains then has deeper interactions.
@@ -83,7 +85,7 @@ def _new_bag(weights: Floats, base: Floats, table: Ranked) -> Bag:
         weights,
         np.tile(base, (len(weights), 1)),
         _RATE,
-        max(_SAMPLED_SHARE, min(1.0, _LEAST_SAMPLED_ROWS / len(table.rows))),
+        min(1.0, float(np.clip(_SAMPLED_SHARE * len(table.rows), *_SAMPLED_ROWS)) / len(table.rows)),
         _SHRINKAGE * row / max(1, table.n_classes / 2),
         _L2 * row,
         not table.n_classes,
@@ -92,6 +94,8 @@ def _new_bag(weights: Floats, base: Floats, table: Ranked) -> Bag:
 
 def _next_rounds(index: int, bag: Bag, n_done: int, size: int, plan: Plan) -> Rounds:
     first, depth = (index << 32) + n_done, _FIRST_DEPTH + int(math.log2(1 + n_done / _ROUNDS_TO_DEEPEN))
+    if len(bag.weights) >= _LEAST_ROWS_TO_WARM_UP:
+        bag = bag._replace(rate=min(_FIRST_RATE + (_RATE - _FIRST_RATE) * n_done / _WARM_UP_ROUNDS, _RATE))
     return Rounds(range(first, first + size), bag, plan._replace(max_depth=min(depth, _GREATEST_DEPTH)))
 
 
