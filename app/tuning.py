@@ -10,9 +10,11 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's 
 
 
 def tune_process() -> None:
-    """Call this before polars is imported, which is when it reads its variables."""
+    """Call this before numpy and polars are imported, which is when they read their variables."""
     if os.environ.get("WEALD_THREADS", "").isdecimal():
         os.environ["POLARS_MAX_THREADS"] = os.environ["WEALD_THREADS"]
+    # Our matrices are tiny, and each of BLAS's threads would reserve a large buffer.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A small request needs the GIL many times, and by default waits 5 ms for it each time.
     sys.setswitchinterval(0.0005)
     threading.stack_size(2**22)  # half the default: a limit on the process counts each stack in full

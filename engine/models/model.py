@@ -20,8 +20,8 @@ from engine.results import Answer, Evaluation, Summary
 from engine.trees.sample import Sample
 
 _PLAIN = PredictOptions()
-_BYTES_PER_PREDICTION = 96  # a Python object in a list
-_BYTES_PER_NUMBER = 32  # in an array, with the copies that are made on the way
+# Well above what one answer was seen to hold: many at once leave gaps in the heap, which a cap counts too.
+_BYTES_PER_PREDICTION = _BYTES_PER_NUMBER = 120
 
 
 class Model(ABC):

@@ -151,7 +151,11 @@ def test_a_notebook_gets_the_report_in_a_frame(model):
     assert html.unescape(shown.partition('srcdoc="')[2].partition('"')[0]) == model.report()
 
 
-def test_ctrl_c_stops_the_training_itself(monkeypatch):
+def test_ctrl_c_stops_the_training_itself(monkeypatch, request):
+    # A shell starts a background job with SIGINT ignored.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
+
     @contextmanager
     def interrupting_bar(*_):
         yield lambda _share: signal.raise_signal(signal.SIGINT)

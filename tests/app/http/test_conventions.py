@@ -45,7 +45,7 @@ def test_every_prefer_header_counts(client, lines):
 
 @pytest.mark.parametrize(
     ("path", "allowed"),
-    [("/models", "GET, POST"), ("/models/m", "GET, DELETE"), ("/models/m/aliases/a", "PUT, DELETE")],
+    [("/models", "GET, POST"), ("/models/m", "GET, DELETE"), ("/models/m/aliases/a", "GET, PUT, DELETE")],
 )
 def test_a_405_lists_every_method_of_the_path(client, path, allowed):
     assert client.patch(path).headers["Allow"] == allowed
