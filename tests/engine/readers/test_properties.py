@@ -52,7 +52,7 @@ def test_cells_are_counted_across_chunks(rows, delimiter):
 
 def outcome(encode):
     try:
-        matrix, warnings, _ = encode()
+        matrix, warnings, *_ = encode()
     except WealdError as error:
         return [(place.column, place.row) for place in error.places]
     return repr((matrix + 0).tolist()), warnings
