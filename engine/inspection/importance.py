@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.models.forest import Forest
+from engine.models.metrics import spread_of
 from engine.models.model import Model
 from engine.results import Importance, Inspection, PermutationImportance
 from engine.trees.sample import NO_SAMPLE, Sample
@@ -41,8 +42,7 @@ def importance(model: Model, sample: Sample | None, columns: Container[str] | No
             rises += (row_losses(matrix) - usual) / n_shuffles
         matrix[:, span] = sample.matrix[:, span]
         # Over rows, not trees: trees share the rows, so their agreement says little about new ones.
-        scale = np.abs(rises).max() or 1.0
-        spread = (rises / scale).std() * scale / max(len(rises) - 1, 1) ** 0.5
+        spread = spread_of(rises) / max(len(rises) - 1, 1) ** 0.5
         found[name] = PermutationImportance(mean=rises.mean(), standard_error=spread)
     ranked = dict(sorted(found.items(), key=lambda pair: -pair[1].mean))
     return Importance(impurity=impurity, permutation=ranked, warnings=[])

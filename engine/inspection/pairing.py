@@ -2,12 +2,10 @@
 
 import math
 
-import numpy as np
-
 from engine.arrays import Floats, for_kernels
 from engine.data import Dataset
 from engine.errors import DataError, OptionError
-from engine.models.metrics import log_loss
+from engine.models.metrics import likelihoods_of, log_losses, squared_errors
 from engine.models.model import Model
 from engine.results import PairedComparison
 
@@ -47,10 +45,5 @@ def compare_paired(model: Model, data: Dataset, other: Model, others_data: Datas
 def _losses(model: Model, data: Dataset) -> Floats:
     outcomes, shares = model.average(for_kernels(data.matrix), None)
     if model.classes is None:
-        return np.asarray(np.square(outcomes - data.targets))
-    # A label that the model never saw has no probability.
-    likelihoods = np.where(data.targets >= 0, shares[np.arange(len(shares)), data.targets.astype(int)], 0)
-    losses: Floats = -np.log(
-        np.maximum(likelihoods, math.exp(-log_loss(np.zeros(1))))
-    )  # clipped as the score is
-    return losses
+        return squared_errors(data.targets, outcomes, None)
+    return log_losses(likelihoods_of(data.targets, shares))

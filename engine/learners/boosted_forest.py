@@ -27,6 +27,7 @@ from engine.models.quantiles import fit_quantiles
 from engine.options.training import BoostingOptions, ForestOptions
 from engine.run import Run
 from engine.trees.boosting import Bags, boost
+from engine.trees.predictor import logit_link
 from engine.trees.ranking import rank_table
 from engine.trees.sample import pick_rows, take_sample
 from engine.trees.scoring import score_out_of_bag
@@ -63,7 +64,7 @@ def fit_boosted_forest(
     if calibrates and not directions.any() and table.n_classes <= MOST_CLASSES_BLENDED:
         parts.append(grow_companion(data.matrix, table, bags, left_out, plan, run.stage(0.85, 0.97)))
     blended = blend(parts, table, left_out, options.seed, calibrates)
-    model = _assemble(data, table, options, blended, positive, calibrates)
+    model = _assemble(data, table, options, blended, calibrates)
     _score_held_out(model, data, table, left_out, blended.bags, options.seed, run)
     return model
 
@@ -112,18 +113,12 @@ def _deal_bags(data: Dataset, table: Ranked, seed: int) -> tuple[Bags, Bytes]:
 
 
 def _assemble(
-    data: Dataset,
-    table: Ranked,
-    options: BoostingOptions,
-    blended: Blend,
-    positive: int | None,
-    calibrates: bool,
+    data: Dataset, table: Ranked, options: BoostingOptions, blended: Blend, calibrates: bool
 ) -> BoostedForest:
     classes, targets = data.schema.target.classes, table.targets[table.rows]
-    link = np.array([1.0, 0.0, *[1.0] * len(classes)] if classes else [targets.min(), targets.max()])
+    link = logit_link(len(classes)) if classes else np.array([targets.min(), targets.max()])
     summary = summarise(data, options, blended.gains, None, n_nodes=len(blended.trees.nodes))
     summary.options["calibrate"] = calibrates
-    summary.options["positive"] = None if positive is None or not classes else classes[positive]
     stats = TrainingStats(None, None, count_classes(data), None)
     return BoostedForest(data.schema, summary, blended.trees, blended.base, blended.scores, link, stats)
 

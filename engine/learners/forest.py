@@ -105,7 +105,6 @@ def _assemble(
         "min_samples_split": plan.min_samples_split,
         "criterion": options.criterion or ("gini" if target.classes else "squared_error"),
         "calibrate": bool(len(predictor.link)),
-        "positive": None if positive is None or target.classes is None else target.classes[positive],
     }
     summary.options |= {name: value for name, value in used.items() if name in summary.options}
     model = Forest(

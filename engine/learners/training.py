@@ -104,7 +104,10 @@ def learn(data: Dataset, options: TrainOptions, validation: Dataset | None, run:
     if 0 < np.ptp(data.targets) < _LEAST_SPREAD:
         raise DataError(f"The targets differ by less than {_LEAST_SPREAD:g}. Rescale them.")
     own = options.for_learner()
-    return LEARNERS[type(own)](data, own, validation, run)
+    model = LEARNERS[type(own)](data, own, validation, run)
+    if model.classes and model.positive is not None:
+        model.summary.options["positive"] = model.classes[model.positive]
+    return model
 
 
 def _rehearse(

@@ -11,6 +11,7 @@ from engine.data import Dataset
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.learners.fitting import Fitted, grow_forest, score_forest
 from engine.learners.validation.folds import LATEST_SHARE, hold_out
+from engine.models.metrics import spread_of
 from engine.options import ForestOptions
 from engine.results import Trial, Tuning
 from engine.run import Run
@@ -84,8 +85,7 @@ def _is_clearly_better(rival: Fitted, usual: Fitted) -> bool:
     differences = usual.scores.rows["squared_error"] - rival.scores.rows["squared_error"]
     if not differences.any():
         return False
-    scale = np.abs(differences).max()
-    standard_error = (differences / scale).std() * scale / len(differences) ** 0.5
+    standard_error = spread_of(differences) / len(differences) ** 0.5
     return bool(differences.mean() > standard_error)
 
 

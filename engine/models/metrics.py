@@ -29,7 +29,7 @@ def score(
     metrics = _score_classes(target.classes, labels, outcomes.astype(np.int64))
     if probabilities is None:
         return metrics
-    metrics.log_loss = log_loss(_likelihoods(truths, probabilities))
+    metrics.log_loss = log_loss(likelihoods_of(truths, probabilities))
     metrics.brier_score = float(squared_errors(truths, outcomes, probabilities).mean())
     if positive is None:
         metrics.auc = mean_auc(labels, probabilities)
@@ -43,7 +43,17 @@ def score(
 
 
 def log_loss(likelihoods: Floats) -> float:
-    return float(-np.log(np.maximum(likelihoods, _LEAST_PROBABILITY)).mean()) + 0.0
+    return float(log_losses(likelihoods).mean()) + 0.0
+
+
+def log_losses(likelihoods: Floats) -> Floats:
+    return np.asarray(-np.log(np.maximum(likelihoods, _LEAST_PROBABILITY)))
+
+
+def spread_of(losses: Floats) -> float:
+    """Their standard deviation. They are scaled first, since squaring a squared error can overflow."""
+    scale = np.abs(losses).max() or 1.0
+    return float((losses / scale).std() * scale)
 
 
 def squared_errors(truths: Floats, outcomes: Floats, probabilities: Floats | None) -> Floats:
@@ -51,12 +61,13 @@ def squared_errors(truths: Floats, outcomes: Floats, probabilities: Floats | Non
     if probabilities is None:
         return np.square(outcomes - truths)
     errors: Floats = (
-        1 - 2 * _likelihoods(truths, probabilities) + np.einsum("ij,ij->i", probabilities, probabilities)
+        1 - 2 * likelihoods_of(truths, probabilities) + np.einsum("ij,ij->i", probabilities, probabilities)
     )
     return errors
 
 
-def _likelihoods(truths: Floats, probabilities: Floats) -> Floats:
+def likelihoods_of(truths: Floats, probabilities: Floats) -> Floats:
+    """A label that the model never saw has no probability."""
     return np.where(truths >= 0, probabilities[np.arange(len(truths)), truths.astype(np.int64)], 0)
 
 

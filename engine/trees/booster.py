@@ -16,6 +16,8 @@ from engine.kernels.tree import LEAF, Trees
 from engine.trees.grower import Batch, Grower, batch_of
 from engine.trees.predictor import round_cells
 
+_TRAVERSALS_PER_ROW = 4  # at least, in one task
+
 
 class Rounds(NamedTuple):
     """A task for a thread or a cluster's worker, which carries all that changes from one to the next."""
@@ -35,7 +37,7 @@ class Booster:
     def __init__(self, matrix: Floats, table: Ranked, plan: Plan) -> None:
         # The kernel passes over every row, with weight or without, and needs room for them all.
         self._grower = Grower(matrix, table._replace(rows=np.arange(len(matrix), dtype=np.int32)), plan)
-        self._rounded = round_cells(matrix, min(plan.max_depth, 4))
+        self._rounded = round_cells(matrix, _TRAVERSALS_PER_ROW)
 
     def grow(self, rounds: Rounds, cancel: Cancellation) -> Boosted:
         (indexes, bag, plan), rooms = rounds, []

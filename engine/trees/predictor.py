@@ -36,6 +36,11 @@ def round_cells(matrix: Floats, traversals_per_row: float) -> Singles:
     return rounded
 
 
+def logit_link(n_classes: int) -> Floats:
+    """A plain softmax: a slope of 1, no floor, and equal priors."""
+    return np.array([1.0, 0.0, *[1.0] * n_classes])
+
+
 def gives_logits(link: Floats) -> bool:
     """Whether the classes' leaves hold logits, as boosted ones do, and not shares."""
     return len(link) > PRIORS and not link[FLOOR]

@@ -18,7 +18,7 @@ from engine.models.forest import Forest, TrainingStats
 from engine.models.model import Model
 from engine.options import LearnerOptions
 from engine.results import Summary
-from engine.trees.predictor import build_predictor
+from engine.trees.predictor import build_predictor, logit_link
 
 _MOST_FEATURES = 2**16 - 1
 _ANY_NUMBER = np.array([-1e100, 1e100])
@@ -37,7 +37,7 @@ def build_model(source: Source, target: str | None, origin: str) -> Model:
     # Equal counts make the second class the positive one, as it is in those libraries.
     stats = TrainingStats(None, None, np.ones(n_classes), None)
     if source.algorithm == "boosted_forest":
-        link = np.array([1.0, 0.0, *[1.0] * n_classes]) if n_classes else _ANY_NUMBER
+        link = logit_link(n_classes) if n_classes else _ANY_NUMBER
         scores = layout.scores(trees, n_classes) if n_classes > 2 else np.empty((0, 1), np.float32)
         model: Forest = BoostedForest(
             schema, summary, trees, np.array(source.base), scores, link, stats, source.sums_in_float32

@@ -10,7 +10,7 @@ from engine.data import Dataset
 from engine.data.row_keys import RowKey
 from engine.learners.validation.folds import LATEST_SHARE, split_in_time, with_usable_times
 from engine.models.forest import Forest
-from engine.models.metrics import score, squared_errors
+from engine.models.metrics import score, spread_of, squared_errors
 from engine.models.model import Model
 from engine.models.quantiles import ResidualQuantiles, fit_quantiles
 from engine.results import Forward
@@ -56,8 +56,7 @@ def _residuals(misses: Floats, variances: Floats, targets: Floats) -> ResidualQu
 
 
 def _is_clearly_above(losses: Floats, usual: float) -> bool:
-    scale = losses.max() or 1.0
-    return bool(losses.mean() - 2 * (losses / scale).std() * scale / len(losses) ** 0.5 > _CLEARLY * usual)
+    return bool(losses.mean() - 2 * spread_of(losses) / len(losses) ** 0.5 > _CLEARLY * usual)
 
 
 def add_forward(model: Model, rehearsal: Rehearsal) -> None:
