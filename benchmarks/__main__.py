@@ -23,7 +23,7 @@ def goals(engine: forests.Results, http: list[serving.Result]) -> str:
         }
 
     # Where ONNX Runtime cannot hold the forest, the other peers would flatter us on single rows.
-    with_onnx = {name: found for name, found in engine.items() if forests.ONNX in found}
+    with_onnx = {name: found for name, found in engine.items() if "ONNX Runtime" in found}
     rows = [
         _row("Training", "4x", forests.advantages(engine, "fit")),
         _row("Batch prediction", "5x", forests.advantages(engine, "batch")),
@@ -46,7 +46,7 @@ def goals(engine: forests.Results, http: list[serving.Result]) -> str:
 
 if __name__ == "__main__":
     parser = command_line(__doc__)
-    parser.add_argument("sets", nargs="*", default=list(datasets.SETS))
+    parser.add_argument("sets", nargs="*", default=list(datasets.REAL))
     arguments = parser.parse_args()
     engine_results = forests.measure(arguments.sets, arguments.data_dir)
     print(forests.table(engine_results), end="\n\n", flush=True)

@@ -1,14 +1,18 @@
-"""Each library at its best settings: 100 trees, Weald's default `max_features`, and all cores."""
+"""Each library at its best: 100 trees, no larger than Weald's default ones, on all cores."""
 
 import copy
 import logging
-import pickle
+import os
 from collections.abc import Callable
+from io import BytesIO
 from typing import Any
 
+import joblib
 import numpy as np
+import sklearn.ensemble
 
 import engine
+from benchmarks.datasets import Split
 from engine.learners.planning import plan_growth
 from engine.options import ForestOptions
 
@@ -16,92 +20,141 @@ N_TREES = 100
 Predict = Callable[[Any], Any]
 
 
-class Weald:
-    dtype = np.float64
+class UnsuitedError(Exception):
+    """The library cannot take this table or forest."""
 
-    def __init__(self, task: str, categorical: list[str]) -> None:
-        engine.warm_up()
-        self.options = {"task": task, "categorical": categorical, "n_trees": N_TREES}
+
+class Contender:
+    def __init__(self, split: Split) -> None:
+        self.split, self.is_regression = split, split.task == "regression"
+        self.plan = plan_growth(ForestOptions(), *split.train_features.shape, self.is_regression)
+
+    def convert(self, features: Any) -> Any:
+        """To the form that the library computes in. This is not timed."""
+        return features.astype(np.float32)
 
     def fit(self, features: Any, labels: Any, seed: int) -> Any:
-        return engine.train(features, labels, seed=seed, **self.options)
+        raise NotImplementedError
 
-    def size(self, model: Any) -> int:
-        return len(engine.dump_model(model))
+    def ways_to_predict(self, model: Any) -> list[Predict]:
+        raise NotImplementedError
+
+    def outcomes(self, answer: Any) -> Any:
+        """Labels or numbers, from what a way to predict gave."""
+        return answer
+
+    def size(self, model: Any) -> int | None:
+        return None
+
+
+class Weald(Contender):
+    """Told only which columns are categories."""
+
+    def convert(self, features: Any) -> Any:
+        return features
+
+    def fit(self, features: Any, labels: Any, seed: int) -> Any:
+        task, categorical = self.split.task, self.split.categorical_names
+        return engine.train(features, labels, seed=seed, task=task, categorical=categorical)
 
     def ways_to_predict(self, model: Any) -> list[Predict]:
         return [model.predict]
 
-
-class ScikitLearn:
-    dtype = np.float32  # what it computes in, so that it need not convert
-
-    def __init__(self, task: str, categorical: list[str]) -> None:
-        self.is_regression = task == "regression"
-        self.kind = getattr(
-            self._module(), "RandomForest" + ("Regressor" if self.is_regression else "Classifier")
-        )
-
-    def _module(self) -> Any:
-        from sklearn import ensemble
-
-        return ensemble
-
-    def fit(self, features: Any, labels: Any, seed: int) -> Any:
-        max_features = plan_growth(ForestOptions(), *features.shape, self.is_regression).max_features
-        return self.kind(N_TREES, max_features=max_features, n_jobs=-1, random_state=seed).fit(
-            features, labels
-        )
-
     def size(self, model: Any) -> int:
-        return len(pickle.dumps(model, pickle.HIGHEST_PROTOCOL))
+        return len(engine.dump_model(model))
+
+
+class ScikitLearn(Contender):
+    """With categories as ordinal codes."""
+
+    module: Any = sklearn.ensemble
+
+    def fit(self, features: Any, labels: Any, seed: int, **more: Any) -> Any:
+        kind = self.module.RandomForestRegressor if self.is_regression else self.module.RandomForestClassifier
+        shape = {"max_features": self.plan.max_features, "min_samples_split": self.plan.min_samples_split}
+        return kind(N_TREES, n_jobs=-1, random_state=seed, **shape, **more).fit(features, labels)
 
     def ways_to_predict(self, model: Any) -> list[Predict]:
         return [copy.copy(model).set_params(n_jobs=1).predict, model.predict]
 
+    def size(self, model: Any) -> int | None:
+        joblib.dump(model, file := BytesIO(), compress=3)
+        return file.tell()
 
-class FellBackError(Exception):
-    """oneDAL would hand this table to scikit-learn."""
+
+class ScikitLearnWithCategories(ScikitLearn):
+    def fit(self, features: Any, labels: Any, seed: int, **more: Any) -> Any:
+        is_new_enough = "categorical_features" in sklearn.ensemble.RandomForestRegressor().get_params()
+        has_many_classes = not self.is_regression and self.split.train_labels.max() > 1
+        if not (is_new_enough and self.split.categorical) or has_many_classes:
+            raise UnsuitedError
+        return super().fit(features, labels, seed, categorical_features=list(self.split.categorical))
 
 
 class _FallbackAlarm(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if "fallback" in record.getMessage():
-            raise FellBackError(record.getMessage())
+            raise UnsuitedError(record.getMessage())
 
 
 class OneDal(ScikitLearn):
-    def _module(self) -> Any:
+    def __init__(self, split: Split) -> None:
         from sklearnex import ensemble
 
+        super().__init__(split)
+        self.module, self._least = ensemble, np.nanmin(split.train_features, axis=0)
         logger = logging.getLogger("sklearnex")
         logger.handlers, logger.propagate = [_FallbackAlarm()], False
         logger.setLevel(logging.INFO)
-        return ensemble
+
+    def convert(self, features: Any) -> Any:
+        """Missing values become the least, or it would hand the table to scikit-learn."""
+        return super().convert(np.where(np.isnan(features), self._least - 1, features))
+
+    def size(self, model: Any) -> None:
+        return None
 
 
-def to_onnx(forest: Any) -> bytes:
-    import skl2onnx
+class Ydf(Contender):
+    """With its own categories, and its own smaller trees: 16 levels, and 5 rows in a leaf."""
 
-    options = {"zipmap": False} if hasattr(forest, "classes_") else None
-    graph = skl2onnx.to_onnx(forest, np.zeros((1, forest.n_features_in_), np.float32), options=options)
-    return bytes(graph.SerializeToString())
+    def convert(self, features: Any) -> Any:
+        return {
+            f"x{index}": np.nan_to_num(cells, nan=-1).astype(np.int32).astype(bytes)
+            if index in self.split.categorical
+            else cells.astype(np.float32)
+            for index, cells in enumerate(features.T)
+        }
+
+    def fit(self, features: Any, labels: Any, seed: int) -> Any:
+        import ydf
+
+        learner = ydf.RandomForestLearner(
+            label="y",
+            task=ydf.Task.REGRESSION if self.is_regression else ydf.Task.CLASSIFICATION,
+            num_trees=N_TREES,
+            compute_oob_performances=False,
+            discretize_numerical_columns=True,
+            random_seed=seed,
+            num_threads=os.cpu_count(),
+        )
+        model = learner.train(features | {"y": labels}, verbose=0)
+        self._classes = None if self.is_regression else np.array(model.label_classes(), np.int64)
+        return model
+
+    def ways_to_predict(self, model: Any) -> list[Predict]:
+        return [lambda rows: model.predict(rows, num_threads=1), model.predict]
+
+    def outcomes(self, answer: Any) -> Any:
+        if self._classes is None:
+            return answer
+        return self._classes[answer.argmax(axis=1) if answer.ndim == 2 else (answer > 0.5).astype(int)]
 
 
-def onnx_sessions(forest: Any) -> list[Predict]:
-    """A scikit-learn forest on ONNX Runtime, on one thread and on all."""
-    import onnxruntime
-
-    graph = to_onnx(forest)
-
-    def session_on(threads: int) -> Predict:
-        settings = onnxruntime.SessionOptions()
-        settings.intra_op_num_threads, settings.log_severity_level = threads, 3
-        session = onnxruntime.InferenceSession(graph, settings)
-        source, wanted = session.get_inputs()[0].name, [session.get_outputs()[0].name]
-        return lambda features: session.run(wanted, {source: features})[0]
-
-    return [session_on(1), session_on(0)]
-
-
-TRAINERS = {"Weald": Weald, "scikit-learn": ScikitLearn, "oneDAL": OneDal}
+TRAINERS: dict[str, type[Contender]] = {
+    "Weald": Weald,
+    "scikit-learn": ScikitLearn,
+    "scikit-learn, categories": ScikitLearnWithCategories,
+    "oneDAL": OneDal,
+    "YDF": Ydf,
+}

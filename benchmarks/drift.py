@@ -18,6 +18,7 @@ import psutil
 
 import engine
 from benchmarks.accuracy import tables
+from benchmarks.datasets import to_polars
 from benchmarks.measuring import command_line, markdown
 from benchmarks.serving.load import Request, load, on_core
 from tests.processes import ROOT, Server, free_port, serving
@@ -201,7 +202,7 @@ if __name__ == "__main__":
     for part in arguments.parts:
         if part in ("alarms", "seeds"):
             chosen = [
-                Case(source, *map(tables.to_polars, tables.split(source, arguments.data_dir)))
+                Case(source, *map(to_polars, tables.split(source, arguments.data_dir)))
                 for source in SETS[arguments.tables]
             ]
             text = (alarms if part == "alarms" else seeds)(chosen)

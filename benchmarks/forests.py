@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import datasets
-from benchmarks.contenders import TRAINERS, FellBackError, Predict, onnx_sessions
+from benchmarks.contenders import TRAINERS, Contender, Predict, UnsuitedError
 from benchmarks.datasets import Split
 from benchmarks.measuring import (
     best_seconds,
@@ -21,12 +22,11 @@ from benchmarks.measuring import (
     peak_bytes,
     timed,
 )
+from benchmarks.runtimes import RUNTIMES
 
-OURS, REFERENCE, ONNX = "Weald", "scikit-learn", "ONNX Runtime"
-_N_SEEDS, _MOST_ROWS_FOR_SEEDS = 3, 1_000_000
-_SINGLE_ROWS = 100
-# An ONNX file holds every class's share for every leaf, and cannot pass 2 GB.
-_MOST_ONNX_VALUES = 12_000_000
+OURS, REFERENCE = "Weald", "scikit-learn"
+_MOST_SEEDS, _SECONDS_FOR_SEEDS = 5, 4
+_SINGLE_ROWS, _ROWS_TO_WARM_UP = 30, 300
 
 
 @dataclass
@@ -52,43 +52,46 @@ def score(split: Split, predictions: Any) -> float:
     )
 
 
-def _prediction_times(ways: Sequence[Predict], rows: Any) -> Figures:
+def _prediction_times(contender: Contender, ways: Sequence[Predict]) -> Figures:
     """The best of several ways to predict, such as on one thread or on all."""
-    singles = [rows[at : at + 1] for at in range(min(_SINGLE_ROWS, len(rows)))]
-    batch = min(best_seconds(partial(predict, rows)) for predict in ways)
-    one_row = min(best_seconds(lambda: [predict(row) for row in singles], 0.3) for predict in ways)  # noqa: B023
-    return Figures(batch=batch / len(rows) * 1e6, one_row=one_row / len(singles) * 1e6)
+    features = contender.split.test_features
+    rows, singles = (
+        contender.convert(features),
+        [contender.convert(row[None]) for row in features[:_SINGLE_ROWS]],
+    )
+    batch = min(best_seconds(partial(predict, rows), 0.4) for predict in ways)
+    one_row = min(best_seconds(lambda: [predict(row) for row in singles], 0.2) for predict in ways)  # noqa: B023
+    return Figures(batch=batch / len(features) * 1e6, one_row=one_row / len(singles) * 1e6)
 
 
-def _measure_library(library: str, name: str, split: Split) -> dict[str, Figures]:
-    trainer = TRAINERS[library](split.task, datasets.CATEGORICAL.get(name, []))
-    features, rows = split.train_features, np.asarray(split.test_features, trainer.dtype)
+def _measure_library(library: str, split: Split) -> dict[str, Figures]:
+    contender, features, labels = TRAINERS[library](split), split.train_features, split.train_labels
+    rows = contender.convert(split.test_features)
 
     def fit(seed: int) -> tuple[float, Any]:
-        """A library's own float32 copy counts as its memory, but not as its time."""
-        return timed(partial(trainer.fit, np.asarray(features, trainer.dtype), split.train_labels, seed))
+        """A library's own copy of the table counts as its memory, but not as its time."""
+        return timed(partial(contender.fit, contender.convert(features), labels, seed))
 
     try:
-        trainer.fit(features[:300].astype(trainer.dtype), split.train_labels[:300], 0).predict(
-            rows[:2]
-        )  # loads the code
-    except FellBackError:
+        contender.fit(contender.convert(features[:_ROWS_TO_WARM_UP]), labels[:_ROWS_TO_WARM_UP], 0)
+    except UnsuitedError:
         return {}
     seconds, scores, peaks = [], [], []
-    for seed in range(_N_SEEDS if len(features) <= _MOST_ROWS_FOR_SEEDS else 1):
-        model = None  # frees the last one
-        peak, (elapsed, model) = peak_bytes(partial(fit, seed))
-        seconds, peaks = [*seconds, elapsed], [*peaks, peak]
-        scores.append(score(split, model.predict(rows)))
-    times = _prediction_times(trainer.ways_to_predict(model), rows)
+    while len(seconds) < _MOST_SEEDS and sum(seconds) < _SECONDS_FOR_SEEDS:
+        model = ways = None  # frees the last one
+        peak, (elapsed, model) = peak_bytes(partial(fit, len(seconds)))
+        seconds, peaks, ways = [*seconds, elapsed], [*peaks, peak], contender.ways_to_predict(model)
+        scores.append(score(split, contender.outcomes(ways[-1](rows))))
+    times, size = _prediction_times(contender, ways), contender.size(model)
     found = {
         library: replace(
-            times, fit=np.median(seconds), peak=peaks[0] / 1e6, size=trainer.size(model) / 1e6, scores=scores
+            times, fit=np.median(seconds), peak=peaks[0] / 1e6, size=size and size / 1e6, scores=scores
         )
     }
-    if library == REFERENCE and sum(tree.tree_.value.size for tree in model.estimators_) <= _MOST_ONNX_VALUES:
-        sessions = onnx_sessions(model)
-        found[ONNX] = replace(_prediction_times(sessions, rows), scores=[score(split, sessions[0](rows))])
+    for runtime, compile_forest in RUNTIMES.items() if library == REFERENCE else ():
+        with suppress(UnsuitedError):
+            ways = compile_forest(model)
+            found[runtime] = replace(_prediction_times(contender, ways), scores=[score(split, ways[0](rows))])
     return found
 
 
@@ -98,7 +101,7 @@ def measure(set_names: Sequence[str], data_dir: Path) -> Results:
         split, results[name] = datasets.load(name, data_dir), {}
         for library in TRAINERS:
             print(f"{name}: {library}", file=sys.stderr)
-            results[name] |= in_new_process(_measure_library, library, name, split)
+            results[name] |= in_new_process(_measure_library, library, split)
         print(table({name: results[name]}), file=sys.stderr)
     return results
 
@@ -144,6 +147,6 @@ def table(results: Results) -> str:
 
 if __name__ == "__main__":
     parser = command_line(__doc__)
-    parser.add_argument("sets", nargs="*", default=list(datasets.SETS))
+    parser.add_argument("sets", nargs="*", default=list(datasets.REAL))
     arguments = parser.parse_args()
     print(table(measure(arguments.sets, arguments.data_dir)))

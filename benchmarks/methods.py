@@ -26,7 +26,7 @@ from engine.trees.pruning import Sequence
 
 
 def cart(_: Path) -> str:
-    features, labels = datasets.dense()
+    features, labels, _ = datasets.dense()
     seconds, model = timed(lambda: engine.train(features, labels, algorithm="cart", pruning="none"))
     rows = [
         ("scikit-learn's full tree", timed(lambda: DecisionTreeClassifier().fit(features, labels))[0]),
@@ -106,9 +106,9 @@ def shapley(_: Path) -> str:
 def intervals(_: Path) -> str:
     features, targets = make_friedman1(10_000, noise=1, random_state=0)
     tables = {
-        "diamonds": (datasets.from_r("ggplot2", "diamonds"), "price"),
+        "diamonds": (datasets.from_r("ggplot2/diamonds"), "price"),
         "Friedman-1": (pl.DataFrame(features).with_columns(y=targets), "y"),
-        "CPSSW8 earnings": (datasets.from_r("AER", "CPSSW8"), "earnings"),
+        "CPSSW8 earnings": (datasets.from_r("AER/CPSSW8"), "earnings"),
     }
     rows = []
     for name, (frame, target) in tables.items():
@@ -127,9 +127,9 @@ def intervals(_: Path) -> str:
 
 def tuning(folder: Path) -> str:
     rows = []
-    for name in datasets.SETS:
+    for name in datasets.TUNED:
         split, runs = datasets.load(name, folder), []
-        given = {"task": split.task, "categorical": datasets.CATEGORICAL.get(name, [])}
+        given = {"task": split.task, "categorical": split.categorical_names}
         for tune in False, True:
             seconds, model = timed(
                 partial(engine.train, split.train_features, split.train_labels, tune=tune, **given)

@@ -12,7 +12,7 @@ import engine
 from benchmarks import datasets
 from benchmarks.measuring import figure, in_new_process, markdown, peak_bytes, run_times, timed
 
-TABLES: dict[str, Callable[[int], datasets.Table]] = {
+TABLES: dict[str, Callable[[int], tuple]] = {
     "dense": datasets.dense,
     "Friedman-1": partial(make_friedman1, noise=1, random_state=0),
 }
@@ -37,7 +37,7 @@ def _mean_seconds(work: Callable[[], object]) -> float:
 
 def _costs(name: str, n_rows: int) -> list[float]:
     engine.warm_up()
-    features, labels = TABLES[name](2 * n_rows)
+    features, labels = TABLES[name](2 * n_rows)[:2]
     train, new_rows = partial(engine.train, features[:n_rows], labels[:n_rows]), features[n_rows:]
     peak, (first_fit, model) = peak_bytes(partial(timed, train))
     fixed = engine.train(features[: _SIZES[0]], labels[: _SIZES[0]])

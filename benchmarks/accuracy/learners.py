@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 import engine
-from benchmarks.accuracy.tables import CLASSES, to_polars
+from benchmarks.accuracy.tables import CLASSES
+from benchmarks.datasets import to_polars
 
 
 class Learner(NamedTuple):

@@ -9,7 +9,8 @@ import polars as pl
 from sklearn.datasets import make_friedman1
 
 import engine
-from benchmarks.accuracy.tables import read, to_polars
+from benchmarks.accuracy.tables import read
+from benchmarks.datasets import to_polars
 from benchmarks.measuring import figure, in_new_process, markdown, peak_bytes
 from engine.options import PredictOptions
 

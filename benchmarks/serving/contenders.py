@@ -15,8 +15,9 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from benchmarks.contenders import ScikitLearn, to_onnx
+from benchmarks.contenders import ScikitLearn
 from benchmarks.datasets import Split
+from benchmarks.runtimes import to_onnx
 from benchmarks.serving.load import CONNECTIONS, Request, on_core
 from tests.processes import ROOT, Server, free_port, serving, weald
 
@@ -40,7 +41,7 @@ def as_parquet(features: np.ndarray, labels: np.ndarray) -> bytes:
 
 
 def peer_forest(split: Split) -> Any:
-    return ScikitLearn(split.task, []).fit(split.train_features, split.train_labels, 0).set_params(n_jobs=1)
+    return ScikitLearn(split).fit(split.train_features, split.train_labels, 0).set_params(n_jobs=1)
 
 
 @contextmanager

@@ -36,7 +36,7 @@ def seconds_to_start(folder: Path) -> list[float]:
 
 def milliseconds_while_training(server: Server) -> np.ndarray:
     """Each is timed from when it was due, so that a stall counts against every request that it held up."""
-    features, labels = datasets.dense(500_000)
+    features, labels, _ = datasets.dense(500_000)
     server.http.post("/train?name=small&target=y", content=as_parquet(features[:5_000], labels[:5_000]))
     question, table = {"model": "small", "rows": features[:1].tolist()}, as_parquet(features, labels)
     latencies = []
@@ -58,7 +58,7 @@ def _in_pieces(content: bytes) -> Iterator[bytes]:
 
 
 def megabytes_over_rounds(server: Server, rounds: int = 200) -> list[float]:
-    features, labels = datasets.dense(5_000)
+    features, labels, _ = datasets.dense(5_000)
     table, sizes = as_parquet(features, labels), []
     for _ in range(rounds):
         server.http.post("/train?name=again&target=y", content=table).raise_for_status()

@@ -75,7 +75,7 @@ def _within_onnx(split: datasets.Split) -> datasets.Split:
 def _measure_set(name: str, split: datasets.Split, folder: Path, seconds: int) -> Iterator[Result]:
     forest = peer_forest(split)
     contenders = {
-        OURS: weald_contender(split, datasets.CATEGORICAL.get(name, []), folder),
+        OURS: weald_contender(split, split.categorical_names, folder),
         "FastAPI + ONNX Runtime": onnx_contender(forest, folder),
         "MLServer, batching": mlserver_contender(forest, folder, batching=True),
         "MLServer, no batching": mlserver_contender(forest, folder, batching=False),

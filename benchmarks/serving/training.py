@@ -23,8 +23,9 @@ def _seconds_over_http(server: Server, fields: dict[str, object], body: bytes) -
 
 
 def _row(server: Server, name: str, folder: Path) -> list[str]:
-    features, labels, _, _, task = datasets.load(name, folder)
-    options = {"task": task, "categorical": datasets.CATEGORICAL.get(name, [])}
+    split = datasets.load(name, folder)
+    features, labels = split.train_features, split.train_labels
+    options = {"task": split.task, "categorical": split.categorical_names}
     frame = frame_of(features).with_columns(y=labels)
     writers = [
         lambda: msgspec.json.encode({"columns": frame.columns, "rows": frame.rows()}),
