@@ -1,7 +1,10 @@
 """The speed goals, and the figures behind them."""
 
-from benchmarks import datasets, forests, serving
+from pathlib import Path
+
+from benchmarks import datasets, forests
 from benchmarks.measuring import command_line, figure, geometric_mean, markdown
+from benchmarks.serving import throughput
 
 
 def _row(name: str, goal: str, ratios: dict[str, float]) -> list[object]:
@@ -15,21 +18,15 @@ def _row(name: str, goal: str, ratios: dict[str, float]) -> list[object]:
     ]
 
 
-def goals(engine: forests.Results, http: list[serving.Result]) -> str:
-    def over_http(is_single: bool) -> dict[str, float]:
-        ours = (found for found in http if found.server == forests.OURS and found.format == "JSON")
-        return {
-            found.set_name: serving.speedup(http, found) for found in ours if (found.n_rows == 1) == is_single
-        }
-
+def goals(engine: forests.Results, data_dir: Path) -> str:
     # Where ONNX Runtime cannot hold the forest, the other peers would flatter us on single rows.
     with_onnx = {name: found for name, found in engine.items() if "ONNX Runtime" in found}
     rows = [
         _row("Training", "4x", forests.advantages(engine, "fit")),
         _row("Batch prediction", "5x", forests.advantages(engine, "batch")),
         _row("One row through `engine`", "4x", forests.advantages(with_onnx, "one_row")),
-        _row("HTTP, one row of JSON", "2x", over_http(is_single=True)),
-        _row("HTTP, 1,000 rows of JSON", "3x", over_http(is_single=False)),
+        _row("HTTP, one row of JSON", "2x", throughput.one_row(data_dir)),
+        _row("HTTP, 1,000 rows of JSON", "3x", throughput.thousand_rows(data_dir)),
         _row(
             "Model file, smaller than scikit-learn's",
             "8x",
@@ -50,7 +47,4 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     engine_results = forests.measure(arguments.sets, arguments.data_dir)
     print(forests.table(engine_results), end="\n\n", flush=True)
-    http_results = serving.measure(
-        [name for name in arguments.sets if name in serving.SETS], arguments.data_dir
-    )
-    print(serving.table(http_results), goals(engine_results, http_results), sep="\n\n")
+    print(goals(engine_results, arguments.data_dir))

@@ -1,5 +1,1 @@
-"""Weald over HTTP, beside MLServer and a FastAPI route on ONNX Runtime. Needs Linux, two cores and wrk."""
-
-from benchmarks.serving.throughput import SETS, Result, measure, speedup, table
-
-__all__ = ["SETS", "Result", "measure", "speedup", "table"]
+"""Weald over HTTP, beside a lean server on ONNX Runtime. Needs Linux, two cores and wrk."""

@@ -1,11 +1,11 @@
-import argparse
-from pathlib import Path
+from benchmarks.measuring import command_line
+from benchmarks.serving import throughput
 
-from benchmarks.serving import SETS, measure, table
-
-parser = argparse.ArgumentParser(prog="python -m benchmarks.serving")
-parser.add_argument("sets", nargs="*", default=SETS)
-parser.add_argument("--data-dir", type=Path, default=Path(), help="the folder that holds spam.csv")
-parser.add_argument("--seconds", type=int, default=2, help="of each load; a figure is the median of three")
+parser = command_line(throughput.__doc__)
+parser.prog = "python -m benchmarks.serving"
+parser.add_argument("sets", nargs="*", default=throughput.SETS)
+parser.add_argument("--seconds", type=int, default=1, help="of each load; a figure is the median of three")
 arguments = parser.parse_args()
-print(table(measure(arguments.sets, arguments.data_dir, arguments.seconds)))
+print(
+    throughput.table(throughput.measure(arguments.data_dir, tuple(arguments.sets), seconds=arguments.seconds))
+)

@@ -1,16 +1,13 @@
 """How each server is started, and how rows are written for it."""
 
 import io
-import json
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import joblib
 import msgspec
 import numpy as np
 import polars as pl
@@ -18,8 +15,8 @@ import polars as pl
 from benchmarks.contenders import ScikitLearn
 from benchmarks.datasets import Split
 from benchmarks.runtimes import to_onnx
-from benchmarks.serving.load import CONNECTIONS, Request, on_core
-from tests.processes import ROOT, Server, free_port, serving, weald
+from benchmarks.serving.load import Request, on_core
+from tests.processes import Server, free_port, serving, weald
 
 _JSON = {"Content-Type": "application/json"}
 _INFER = "/v2/models/forest/infer"
@@ -40,14 +37,10 @@ def as_parquet(features: np.ndarray, labels: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-def peer_forest(split: Split) -> Any:
-    return ScikitLearn(split).fit(split.train_features, split.train_labels, 0).set_params(n_jobs=1)
-
-
 @contextmanager
-def weald_contender(split: Split, categorical: list[str], folder: Path) -> Iterator[Contender]:
+def weald_contender(split: Split, folder: Path) -> Iterator[Contender]:
     """On its default settings, with metrics and the request log on."""
-    fields = {"name": "forest", "target": "y", "task": split.task, "categorical": categorical}
+    fields = {"name": "forest", "target": "y", "task": split.task, "categorical": split.categorical_names}
     with weald(folder, on_core(0)) as server:
         table = as_parquet(split.train_features, split.train_labels)
         server.http.post("/train", params=fields, content=table).raise_for_status()
@@ -60,57 +53,24 @@ def weald_contender(split: Split, categorical: list[str], folder: Path) -> Itera
 
 
 @contextmanager
-def onnx_contender(forest: Any, folder: Path) -> Iterator[Contender]:
+def lean_contender(split: Split, folder: Path) -> Iterator[Contender]:
+    """With scikit-learn's forest, and without all that uvicorn can leave out."""
     file, port = folder / "forest.onnx", free_port()
-    file.write_bytes(to_onnx(forest))
-    command = [
-        *on_core(0),
-        sys.executable,
-        "-m",
-        "uvicorn",
-        "benchmarks.serving.onnx_app:app",
-        f"--port={port}",
-    ]
-    command += ["--no-access-log", "--no-proxy-headers", "--no-server-header"]
-    with serving(command, port, folder, {"ONNX_MODEL": str(file)}, ready="/openapi.json") as server:
+    file.write_bytes(to_onnx(ScikitLearn(split).fit(split.train_features, split.train_labels, 0)))
+    command = [*on_core(0), sys.executable, "-m", "uvicorn", "benchmarks.serving.lean_server:app"]
+    command += [f"--port={port}", "--loop=uvloop", "--http=httptools", "--ws=none", "--lifespan=off"]
+    command += ["--no-access-log", "--no-proxy-headers", "--no-server-header", "--no-date-header"]
+    with serving(command, port, folder, {"ONNX_MODEL": str(file)}) as server:
         yield Contender(server, {"JSON": _json_rows})
 
 
-@contextmanager
-def mlserver_contender(forest: Any, folder: Path, *, batching: bool) -> Iterator[Contender]:
-    """Without worker processes, metrics, compression or an access log, each of which only slows it here."""
-    environment = Path(subprocess.check_output([ROOT / "scripts" / "install", "mlserver"], text=True).strip())
-    folder, port = folder / f"mlserver-{batching}", free_port()
-    settings = {"host": "127.0.0.1", "http_port": port, "grpc_port": free_port(), "parallel_workers": 0}
-    settings |= {"debug": False, "metrics_endpoint": None, "gzip_enabled": False}
-    settings |= {"metrics_dir": str(folder / "metrics"), "environments_dir": str(folder / "environments")}
-    model = {"name": "forest", "implementation": "mlserver_sklearn.SKLearnModel"}
-    model |= {"parameters": {"uri": "./forest.joblib"}}
-    model |= {"max_batch_size": CONNECTIONS, "max_batch_time": 0.002} if batching else {}
-    folder.mkdir()
-    joblib.dump(forest, folder / "forest.joblib")
-    (folder / "settings.json").write_text(json.dumps(settings))
-    (folder / "model-settings.json").write_text(json.dumps(model))
-    command = [*on_core(0), environment / "bin" / "mlserver", "start", folder]
-    # One output only, since it would run the forest once for each.
-    output = "predict_proba" if hasattr(forest, "classes_") else "predict"
-    with serving(command, port, folder, {}, ready="/v2/models/forest/ready") as server:
-        yield Contender(server, {"JSON": partial(_json_tensor, output)})
-
-
 def _json_rows(rows: np.ndarray, **fields: str) -> Request:
-    return Request(
-        "/predict", _JSON, msgspec.json.encode({**fields, "rows": rows.tolist()})
-    )  # NaN becomes null
+    body = msgspec.json.encode({**fields, "rows": rows.tolist()})  # NaN becomes null
+    return Request("/predict", _JSON, body)
 
 
 def _csv(rows: np.ndarray) -> Request:
     return Request("/predict?model=forest", {"Content-Type": "text/csv"}, frame_of(rows).write_csv().encode())
-
-
-def _json_tensor(output: str, rows: np.ndarray) -> Request:
-    tensor = {"name": "input", "shape": rows.shape, "datatype": "FP32", "data": rows.ravel().tolist()}
-    return Request(_INFER, _JSON, msgspec.json.encode({"inputs": [tensor], "outputs": [{"name": output}]}))
 
 
 def _binary(task: str, rows: np.ndarray) -> Request:
