@@ -2,6 +2,4 @@
 
 from app.tuning import tune_process
 
-__version__ = "0.2.0.dev0"
-
 tune_process()  # here, since it must come before the engine is imported

@@ -10,7 +10,6 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from app import __version__
 from app.api import examples, health, inspection, jobs, models, monitoring, predict, train
 from app.api.openapi import SWAGGER_DOCUMENT, complete_document
 from app.api.v2 import routes as v2
@@ -22,6 +21,7 @@ from app.http.routing import answer_unrouted
 from app.services.service import Service
 from app.settings import Settings
 from app.telemetry.logs import configure_logging
+from engine import __version__
 
 _DESCRIPTION = f"""Send a table, get a random forest behind an HTTP API.
 

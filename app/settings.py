@@ -1,7 +1,6 @@
 """Every setting, each of which is also a WEALD_* environment variable."""
 
 import re
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,6 +9,7 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_va
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from app.memory import usable_memory
+from engine.errors import require_extra
 from engine.limits import Limits
 
 # Low enough that one table at the limits fits the budget, with room for others.
@@ -78,7 +78,7 @@ class Settings(BaseSettings, Limits):
     def _check_database(cls, given: SecretStr | None) -> SecretStr | None:
         url = given.get_secret_value() if given else ""
         if _POSTGRES_URL.fullmatch(url):
-            _require_extra("postgres", "psycopg")
+            require_extra("postgres", "psycopg")
         elif url and not _SQLITE_URL.fullmatch(url):
             raise ValueError(
                 "write postgresql://user:password@host:port/database, with %40 for an @ in the password, "
@@ -90,7 +90,7 @@ class Settings(BaseSettings, Limits):
     @classmethod
     def _check_storage(cls, given: str | None) -> str | None:
         if given and _S3_URL.fullmatch(given):
-            _require_extra("s3", "obstore")
+            require_extra("s3", "obstore")
         elif given and not given.startswith("file:///"):
             raise ValueError(
                 "write file:///folder, or s3://bucket/prefix with credentials in AWS_* variables"
@@ -101,7 +101,7 @@ class Settings(BaseSettings, Limits):
     @classmethod
     def _require_dask(cls, given: str | None) -> str | None:
         if given:
-            _require_extra("cluster", "distributed")
+            require_extra("cluster", "distributed")
         return given
 
     @field_validator("cors_origins", mode="before")
@@ -127,8 +127,3 @@ class Settings(BaseSettings, Limits):
         for name in affordable.keys() - self.model_fields_set:
             setattr(self, name, min(getattr(self, name), affordable[name]))
         return self
-
-
-def _require_extra(extra: str, module: str) -> None:
-    if find_spec(module) is None:
-        raise ValueError(f"this needs the extra '{extra}': pip install 'weald[{extra}]'")

@@ -41,6 +41,7 @@ from engine.run import Run
 from engine.trees.sample import Sample
 from engine.warming import compile_all, is_compiled, warm_up
 
+__version__ = "0.2.0.dev0"
 __all__ = [
     "LARGE_BATCH",
     "BaggedLoess",
@@ -59,6 +60,7 @@ __all__ = [
     "Schema",
     "Table",
     "Upload",
+    "__version__",
     "all_cores",
     "answer_columns",
     "cancellable",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import islice
 
 MAX_PLACES = 20
@@ -50,8 +51,8 @@ class ConversionError(WealdError, ValueError):
     """The model has a part, which the message names, that the other form cannot hold exactly."""
 
 
-class MissingExtraError(WealdError, ImportError):
-    """An optional library is not installed."""
+class MissingExtraError(WealdError, ImportError, ValueError):
+    """An optional library is not installed, so an option or a setting that needs it is wrong."""
 
 
 class CancelledError(WealdError):
@@ -60,3 +61,8 @@ class CancelledError(WealdError):
 
 class ClusterError(WealdError):
     """The Dask cluster cannot be reached, has no workers, or lost the table."""
+
+
+def require_extra(extra: str, module: str, purpose: str = "this") -> None:
+    if find_spec(module) is None:
+        raise MissingExtraError(f"{purpose} needs the extra '{extra}': pip install 'weald[{extra}]'")

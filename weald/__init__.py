@@ -7,12 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from engine import __version__ as __version__
     from engine.errors import ConversionError, DataError, LimitError, ModelFileError, OptionError, WealdError
     from weald.client import Client, ServiceError
     from weald.model import Model, TableWarning, convert, load
     from weald.training import train
-
-    __version__: str
 
 __all__ = [
     "Client",
@@ -33,6 +32,7 @@ _HOMES = {
     "weald.client": ("Client", "ServiceError"),
     "weald.model": ("Model", "TableWarning", "convert", "load"),
     "weald.training": ("train",),
+    "engine": ("__version__",),
     "engine.errors": (
         "ConversionError",
         "DataError",
@@ -45,8 +45,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "__version__":
-        return import_module("importlib.metadata").version("weald")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(module), name)

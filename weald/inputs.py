@@ -4,18 +4,15 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
-from pydantic import BaseModel, ValidationError
 
 import engine
-from engine.errors import OptionError
 from engine.limits import Limits
 from engine.options import PredictOptions, TrainOptions
 from weald.frames import as_polars
 
-Fields = TypeVar("Fields", bound=BaseModel)
 # Those that are lifted guard a service from its clients, not a process from its owner.
 LIMITS = Limits(
     max_columns=65_535,
@@ -35,19 +32,6 @@ class PredictFields(engine.ReadOptions, PredictOptions, engine.KeepOptions):
     pass
 
 
-def checked(schema: type[Fields], given: dict[str, Any]) -> Fields:
-    try:
-        return schema.model_validate({name: _plain(value) for name, value in given.items()})
-    except ValidationError as error:
-        faults = {
-            fault["loc"][:1]: fault["msg"].removeprefix("Value error, ") for fault in error.errors()[::-1]
-        }
-        lines = (
-            ": ".join([*map(str, place), message.removesuffix(".")]) for place, message in faults.items()
-        )
-        raise OptionError(". ".join(lines) + ".") from None
-
-
 def is_path(table: Any) -> bool:
     return isinstance(table, str | os.PathLike)
 
@@ -57,8 +41,3 @@ def as_table(table: Any, options: engine.ReadOptions, wanted: Sequence[str]) -> 
     if is_path(table):
         return engine.read_file(Path(table).expanduser(), options, wanted, LIMITS)
     return engine.Table.of(as_polars(table), options)
-
-
-def _plain(value: Any) -> Any:
-    """A grid search passes numpy's numbers."""
-    return value.tolist() if hasattr(value, "tolist") else value

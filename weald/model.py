@@ -24,7 +24,7 @@ from engine.results import (
     Summary,
 )
 from weald.frames import as_labels, as_polars
-from weald.inputs import LIMITS, PredictFields, as_table, checked, is_path
+from weald.inputs import LIMITS, PredictFields, as_table, is_path
 from weald.output import PathLike, write_file
 
 _NEED_A_FRAME = ("keep", "quantiles", "explain", "explain_class")
@@ -57,7 +57,7 @@ class Model:
         if extras := [name for name in _NEED_A_FRAME if name in fields]:
             raise OptionError(f"`predict` gives one value a row. For {extras[0]!r}, call `answer`.")
         if fields:
-            predictions = self._answer(table, checked(PredictFields, fields), threads).predictions
+            predictions = self._answer(table, PredictFields.checked(fields), threads).predictions
             is_typed = self.classes and None not in predictions and fields.get("voting") != "rating"
             return np.array(predictions, self.core.labels.dtype if is_typed else None)
         outcomes, _ = self.core.average(self._encode(table, None, threads).matrix, threads)
@@ -68,12 +68,12 @@ class Model:
         if self.classes is None:
             raise OptionError("A regression has no probabilities.")
         if fields:
-            return np.asarray(self._answer(table, checked(PredictFields, fields), threads).probabilities)
+            return np.asarray(self._answer(table, PredictFields.checked(fields), threads).probabilities)
         return self.core.average(self._encode(table, None, threads).matrix, threads)[1]
 
     def answer(self, table: Any, *, threads: int | None = None, **fields: Any) -> pl.DataFrame:
         """All that the `fields` of POST /predict ask for, in the columns that its CSV has."""
-        options = checked(PredictFields, fields)
+        options = PredictFields.checked(fields)
         return as_frame(engine.answer_columns(self._answer(table, options, threads), options.quantiles))
 
     def explain(self, table: Any, **fields: Any) -> pl.DataFrame:
@@ -92,7 +92,7 @@ class Model:
 
     def drift(self, table: Any, **fields: Any) -> Drift:
         """How these rows differ from the training rows, and which columns have moved."""
-        rows = as_table(table, checked(engine.ReadOptions, fields), self.core.schema.names)
+        rows = as_table(table, engine.ReadOptions.checked(fields), self.core.schema.names)
         return engine.drift(self.core, self.core.encoder.encode(rows))
 
     def importance(self) -> Importance:
@@ -155,7 +155,7 @@ class Model:
         return rows
 
     def _labelled(self, table: Any, labels: Any, fields: dict[str, Any]) -> engine.Dataset:
-        rows = as_table(table, checked(engine.ReadOptions, fields), self.core.schema.names)
+        rows = as_table(table, engine.ReadOptions.checked(fields), self.core.schema.names)
         return self.core.encoder.encode_labelled(rows, as_labels(labels))
 
 

@@ -4,9 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from contextvars import copy_context
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +12,7 @@ import engine
 from engine.errors import OptionError
 from engine.results import TrainingData
 from weald.frames import as_labels
-from weald.inputs import LIMITS, TrainFields, as_table, checked, is_path
+from weald.inputs import LIMITS, TrainFields, as_table, is_path
 from weald.model import Model
 from weald.progress import progress_bar
 
@@ -42,21 +40,21 @@ def train(
             f"The second argument is the labels themselves. For a column, write target={labels!r:.80}."
         )
     target = None if target is None else str(target)  # pandas may name a column by a number
-    options, wanted = checked(TrainFields, fields), [] if target is None else [target]
+    options, wanted = TrainFields.checked(fields), [] if target is None else [target]
 
     def learn(run: engine.Run) -> engine.Model:
-        rows = as_table(table, options, wanted)
-        data = engine.prepare(rows, options, target=target, labels=as_labels(labels), limits=LIMITS)
-        validation = None
-        if validation_rows is not None:
-            rows = as_table(validation_rows, options, wanted)
-            validation = engine.Encoder(data.schema).encode_labelled(rows, as_labels(validation_labels))
-        return engine.fit(data, options, validation, run)
+        return engine.train(
+            as_table(table, options, wanted),
+            as_labels(labels),
+            target=target,
+            validation_rows=None if validation_rows is None else as_table(validation_rows, options, wanted),
+            validation_labels=as_labels(validation_labels),
+            run=run,
+            **fields,
+        )
 
     core = _watch(learn, threads, progress)
-    core.summary.data = _fingerprint(table)
-    with suppress(PackageNotFoundError):  # run from a folder of sources
-        core.summary.weald_version = version("weald")
+    core.summary.data, core.summary.weald_version = _fingerprint(table), engine.__version__
     return Model(core)
 
 

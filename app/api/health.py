@@ -7,9 +7,9 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
-from app import __version__
 from app.api.dependencies import CurrentRequest
 from app.services.threads import in_thread
+from engine import __version__
 
 router = APIRouter(tags=["Health"])
 

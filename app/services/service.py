@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager, suppress
 from io import BytesIO
 
 import engine
-from app import __version__
 from app.errors import OutageError, UnavailableError
 from app.services.budget import Budget
 from app.services.job_queue import Jobs
@@ -23,7 +22,7 @@ from app.store.store import Store
 from app.telemetry.logs import log_failure, logger
 from app.telemetry.metrics import Metrics
 from app.telemetry.requests import RequestLog
-from engine import Dataset, Run
+from engine import Dataset, Run, __version__
 from engine.errors import LimitError
 from engine.options import TrainOptions
 from engine.results import TrainingData

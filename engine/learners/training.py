@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from engine.data import Dataset, Encoder, ReadOptions, Table, prepare
 from engine.data.row_keys import RowKey
@@ -48,25 +48,23 @@ def train(
     validation_rows: Any = None,
     validation_labels: Any = None,
     threads: int | None = None,
+    run: Run | None = None,
     **options: Any,
 ) -> Model:
-    """Train on a 2-D numpy array or a polars DataFrame, with `labels` or the name of a `target` column.
+    """Train on a 2-D numpy array, a polars DataFrame or a `Table`, with `labels` or a `target` column.
 
     `options` are the fields of `TrainOptions`, `ReadOptions` and `Limits`. `validation_rows` are a pruning
-    set, given like `features`.
+    set, given like `features`. A `run` takes the place of `threads` and the limits.
     """
-    try:
-        checked = _Arguments(**options)
-    except ValidationError as error:
-        faults = (": ".join([*map(str, fault["loc"][:1]), fault["msg"]]) for fault in error.errors())
-        raise OptionError(" ".join(faults).replace("Value error, ", "")) from None
-    with limit_threads(threads):
-        data = prepare(Table.of(features, checked), checked, target=target, labels=labels, limits=checked)
+    given = _Arguments.checked(options)
+    run = run or Run(threads, given)
+    with limit_threads(run.threads):
+        data = prepare(Table.of(features, given), given, target=target, labels=labels, limits=run.limits)
         validation = None
         if validation_rows is not None:
-            rows = Table.of(validation_rows, checked)
+            rows = Table.of(validation_rows, given)
             validation = Encoder(data.schema).encode_labelled(rows, validation_labels)
-        return fit(data, checked, validation, Run(threads, checked))
+        return fit(data, given, validation, run)
 
 
 def fit(

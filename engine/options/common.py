@@ -1,7 +1,7 @@
 """What all options share."""
 
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -11,8 +11,11 @@ from pydantic import (
     StrictFloat,
     StrictInt,
     StrictStr,
+    ValidationError,
     model_validator,
 )
+
+from engine.errors import OptionError
 
 Label = StrictBool | StrictInt | StrictFloat | StrictStr
 Task = Literal["classification", "regression"]
@@ -28,6 +31,17 @@ class Options(BaseModel):
     """Refuses an unknown field, and names the nearest known one."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def checked(cls, given: dict[str, Any]) -> Self:
+        """From a Python caller's arguments, which in a grid search are numpy's numbers."""
+        plain = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in given.items()}
+        try:
+            return cls.model_validate(plain)
+        except ValidationError as error:
+            firsts = {fault["loc"][:1]: fault["msg"] for fault in error.errors()[::-1]}
+            faults = (": ".join([*map(str, place), text.removesuffix(".")]) for place, text in firsts.items())
+            raise OptionError(". ".join(faults).replace("Value error, ", "") + ".") from None
 
     @model_validator(mode="before")
     @classmethod

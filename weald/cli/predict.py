@@ -15,7 +15,7 @@ import engine
 from engine.errors import OptionError
 from weald.cli import flags
 from weald.cli.messages import say, warn
-from weald.inputs import LIMITS, PredictFields, checked
+from weald.inputs import LIMITS, PredictFields
 from weald.model import as_frame, load
 from weald.output import replacing
 from weald.progress import progress_bar
@@ -70,10 +70,8 @@ def _check_output(arguments: Namespace) -> None:
 
 
 def _answer_blocks(arguments: Namespace, outcome: _Outcome) -> Iterator[Columns]:
-    model, options = (
-        load(arguments.model).core,
-        checked(PredictFields, flags.given_fields(arguments, PredictFields)),
-    )
+    model = load(arguments.model).core
+    options = PredictFields.checked(flags.given_fields(arguments, PredictFields))
     is_printing = arguments.output is None and sys.stdout.isatty()
     with progress_bar("Predicting", False if is_printing else None) as show:
         for table, share in engine.read_blocks(arguments.table, options, model.schema.names, LIMITS):

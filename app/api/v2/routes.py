@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Path, Response
 from fastapi.types import DecoratedCallable
 
-from app import __version__
 from app.api import examples
 from app.api.dependencies import CurrentRequest, Reference
 from app.api.openapi import FILE, json_body
@@ -27,6 +26,7 @@ from app.http.request import RawRequest
 from app.services.prediction import PredictionRequest
 from app.services.threads import in_thread
 from app.store.registry import Stored
+from engine import __version__
 from engine.options import PredictOptions
 
 router = APIRouter(tags=["Open Inference Protocol"])

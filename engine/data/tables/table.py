@@ -53,6 +53,8 @@ class Table:
     @classmethod
     def of(cls, features: Any, options: ReadOptions | None = None) -> Self:
         """From a 2-D numpy array or a polars DataFrame."""
+        if isinstance(features, cls):
+            return features
         if isinstance(features, pl.DataFrame):
             return cls.from_columns(features.columns, features.height, features.to_series, options)
         if isinstance(features, list | tuple):

@@ -1,7 +1,6 @@
 """A forest as an ONNX file that gives the same answers."""
 
-from engine.errors import ConversionError
-from engine.formats.extras import require_extra
+from engine.errors import ConversionError, require_extra
 from engine.models.forest import Forest
 from engine.models.model import Model
 
