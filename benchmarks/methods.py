@@ -1,4 +1,4 @@
-"""CART, the voting rules, LOESS, SHAP, intervals and tuning."""
+"""CART, the voting rules, LOESS, intervals and tuning."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier
 
 import engine
@@ -67,42 +66,6 @@ def loess(_: Path) -> str:
     return markdown(["100 LOESS curves on 10,000 rows", "Seconds"], rows)
 
 
-def shapley(_: Path) -> str:
-    import shap
-
-    rows = []
-    for n_rows, n_columns in (5_000, 10), (5_000, 100):
-        features, targets = make_friedman1(n_rows, n_columns, noise=1, random_state=0)
-        theirs = RandomForestRegressor(max_features=n_columns // 3, n_jobs=-1, random_state=0).fit(
-            features, targets
-        )
-        ours = engine.train(features, targets, max_features=n_columns // 3, calibrate=False)
-        asked = features[:20]
-        explainer, options = shap.TreeExplainer(theirs), PredictOptions(explain=True)
-        slow = best_seconds(partial(explainer.shap_values, asked, check_additivity=False))
-        quick = best_seconds(partial(ours.answer, asked, options, threads=1))
-        n_nodes = sum(tree.tree_.node_count for tree in theirs.estimators_)
-        times = [figure(seconds / len(asked) * 1e3) for seconds in (slow, quick)]
-        rows.append(
-            [
-                f"{n_rows:,} x {n_columns}",
-                f"{n_nodes:,}",
-                f"{ours.summary.n_nodes:,}",
-                *times,
-                f"{slow / quick:.1f}x",
-            ]
-        )
-    header = [
-        "SHAP on Friedman-1, one thread",
-        "shap's nodes",
-        "Weald's nodes",
-        "shap, ms a row",
-        "Weald, ms a row",
-        "Lead",
-    ]
-    return markdown(header, rows)
-
-
 def intervals(_: Path) -> str:
     features, targets = make_friedman1(10_000, noise=1, random_state=0)
     tables = {
@@ -152,7 +115,7 @@ def tuning(folder: Path) -> str:
 
 
 PARTS: dict[str, Callable[[Path], str]] = {
-    part.__name__: part for part in (cart, voting, loess, shapley, intervals, tuning)
+    part.__name__: part for part in (cart, voting, loess, intervals, tuning)
 }
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ class Limits(BaseModel):
         default=8 * 2**30, ge=1, description="Estimated memory of one training run."
     )
     max_explain_steps: int = Field(
-        default=5_000_000_000, ge=1, description="Rows times the model's nodes, in one `explain` request."
+        default=100_000_000_000, ge=1, description="Rows times the model's nodes, in one `explain` request."
     )
     max_answer_cells: int = Field(
         default=100_000_000, ge=1, description="Rows times the numbers given for each, in one answer."

@@ -35,7 +35,7 @@ class Mix:
 
     def __init__(self, server: Server) -> None:
         self._port = server.port
-        self.training, self.to_explain = as_csv(table(20_000, 4)), as_csv(table(1_900, 4))
+        self.training, self.to_explain = as_csv(table(20_000, 4)), as_csv(table(19_000, 4))
         for path, body in (
             ("/train?target=y&name=wide", as_csv(table(2_000, 28))),
             (f"{TRAIN}100&name=deep", self.training),

@@ -42,12 +42,14 @@ class Trees(NamedTuple):
 
     def tree(self, index: int) -> "Trees":
         """One of the trees, without a copy."""
-        first, stop = self.roots[index : index + 2].tolist()
+        return self.between(index, index + 1)
+
+    def between(self, first_tree: int, stop_tree: int) -> "Trees":
+        roots = self.roots[first_tree : stop_tree + 1]
+        first, stop = int(roots[0]), int(roots[-1])
         # A tree has one leaf more than it has splits.
-        leaf_weights = self.leaf_weights[(first + index) // 2 : (stop + index + 1) // 2]
-        return Trees(
-            self.nodes[first:stop], np.array([0, stop - first]), leaf_weights, self.sets, self.distributions
-        )
+        leaf_weights = self.leaf_weights[(first + first_tree) // 2 : (stop + stop_tree) // 2]
+        return Trees(self.nodes[first:stop], roots - first, leaf_weights, self.sets, self.distributions)
 
 
 @inline

@@ -25,7 +25,7 @@ from engine.options import PredictOptions
 from engine.parallel import map_blocks
 from engine.results import Answer, ShapValues, Summary
 from engine.run import Run
-from engine.trees.explaining import mean_votes, shap_values
+from engine.trees.explaining import Explainer
 from engine.trees.ordering import choose_row_order
 from engine.trees.predictor import NO_LINK, NOT_ROUNDED, round_cells
 from engine.trees.sample import Sample
@@ -34,7 +34,10 @@ from engine.trees.scoring import Scores, score_out_of_bag
 # From a matrix and its rounded copy, fills its totals and outcomes.
 Counter = Callable[[Floats, Singles, Floats, NDArray[Any]], None]
 _TRAVERSALS_WORTH_THREADS = 30_000
-_MICROSECONDS_PER_TRAVERSAL, _MICROSECONDS_PER_EXPLAINED_NODE = 0.015, 0.01
+_MICROSECONDS_PER_TRAVERSAL = 0.015
+# An explanation visits each node once for all its rows, and then for each row and column on a path.
+_MICROSECONDS_PER_EXPLAINED_NODE, _MICROSECONDS_PER_EXPLAINED_COLUMN = 0.03, 0.00012
+_USUAL_COLUMNS_ON_A_PATH = 40
 
 
 class TrainingStats(NamedTuple):
@@ -118,29 +121,27 @@ class Forest(Model):
 
     def _explain(self, matrix: Floats, outcomes: NDArray[Any], threads: int | None) -> ShapValues:
         """SHAP values are those of the mean vote. Its link scales them, so that they sum to the answer."""
-        columns, link = np.array([feature.column for feature in self.schema.features]), self.predictor.link
-        explain = partial(shap_values, self.trees, self.predictor, columns, matrix, threads=threads)
+        explainer, link = self._explainer, self.predictor.link
+        means = explainer.mean_votes
         if not len(link):
-            directions = (
-                outcomes[:, None] == np.arange(len(self.classes))
-                if self.classes
-                else np.ones((len(matrix), 1))
-            )
-            return ShapValues(self.schema.names, *explain(for_kernels(directions)))
-        votes, shares = self._average(
-            matrix, threads, make_counter(self.predictor._replace(link=NO_LINK), np.ones(self.trees.n_trees))
-        )
-        if self.classes:
-            bases = apply_link(link, self._mean_votes[None])[0, outcomes]
-            directions = mean_gradients(link, self._mean_votes, shares, outcomes)
+            labels = outcomes if self.classes else np.zeros(len(matrix), np.int64)
+            bases, directions = means[labels], for_kernels(labels[:, None] == np.arange(len(means)))
         else:
-            bases, gaps = np.full(len(matrix), self._mean_votes[0].clip(*link)), votes - self._mean_votes[0]
-            directions = np.where(votes == outcomes, 1, (outcomes - bases) / np.where(gaps, gaps, 1))[:, None]
-        return ShapValues(self.schema.names, bases, explain(directions)[1])
+            unlinked = make_counter(self.predictor._replace(link=NO_LINK), np.ones(self.trees.n_trees))
+            votes, shares = self._average(matrix, threads, unlinked)
+            if self.classes:
+                bases = apply_link(link, means[None])[0, outcomes]
+                directions = mean_gradients(link, means, shares, outcomes)
+            else:
+                bases, gaps = np.full(len(matrix), means[0].clip(*link)), votes - means[0]
+                scales = (outcomes - bases) / np.where(gaps, gaps, 1)
+                directions = np.where(votes == outcomes, 1, scales)[:, None]
+        return ShapValues(self.schema.names, bases, explainer.shap_values(matrix, directions, threads))
 
     @cached_property
-    def _mean_votes(self) -> Floats:
-        return mean_votes(self.trees, self.predictor, len(self.classes or [0]))
+    def _explainer(self) -> Explainer:
+        columns = np.array([feature.column for feature in self.schema.features])
+        return Explainer(self.trees, self.predictor, columns, len(self.classes or [0]))
 
     def variances(self, outcomes: Floats, totals: Floats) -> Floats:
         """What a regression's quantiles go by, from what `average` gave."""
@@ -171,8 +172,12 @@ class Forest(Model):
         return score_out_of_bag(self.predictor, sample.left_out, matrix, sample.targets, n_classes, Run())
 
     def effort(self, n_rows: int, options: PredictOptions) -> float:
-        explaining = options.explain * len(self.trees.nodes) * _MICROSECONDS_PER_EXPLAINED_NODE
-        return n_rows * self.trees.n_trees * _MICROSECONDS_PER_TRAVERSAL + (n_rows + 1) * explaining
+        effort = n_rows * self.trees.n_trees * _MICROSECONDS_PER_TRAVERSAL
+        if options.explain:
+            n_columns = min(len(self.schema.columns), _USUAL_COLUMNS_ON_A_PATH)
+            for_rows = n_rows * n_columns * _MICROSECONDS_PER_EXPLAINED_COLUMN
+            effort += len(self.trees.nodes) * (_MICROSECONDS_PER_EXPLAINED_NODE + for_rows)
+        return effort
 
     def _array_bytes(self) -> int:
         return (

@@ -44,7 +44,7 @@ def test_a_client_that_stops_sending_or_reading_is_given_up(start_server, wait_u
 def test_an_explanation_stops_when_its_client_hangs_up(server, wait_until):
     query = "name=deep&target=x3&n_trees=100&min_samples_leaf=1"
     server.http.post(f"/train?{query}", content=numbers_csv(5_000)).raise_for_status()
-    body, before = numbers_csv(7_000), metric(server.http, "weald_predicted_rows_total")
+    body, before = numbers_csv(70_000), metric(server.http, "weald_predicted_rows_total")
     with connect(server) as connection:
         connection.sendall(post_head("/predict?model=deep&explain=true", len(body)) + body)
         wait_until(lambda: metric(server.http, "weald_claimed_bytes"))

@@ -68,7 +68,7 @@ def evaluate_small_tree(
         left, first = repeat(np.int32(index + node.offset)), node.feature * TILE_ROWS
         if node.kind >= BIT_SET:
             for at in range(0, TILE_ROWS, WIDTH):
-                children = left + _are_in_set(node, load(tile, first + at), sets)
+                children = left + are_in_set(node, load(tile, first + at), sets)
                 store(places, at, where(load(places, at) == index, children, load(places, at)))
             continue
         if has_missing and node.kind == MISSING_RIGHT:
@@ -83,7 +83,7 @@ def evaluate_small_tree(
 
 
 @inline
-def _are_in_set(node: Any, cells: Vector, sets: Int32s) -> Vector:
+def are_in_set(node: Any, cells: Vector, sets: Int32s) -> Vector:
     """1 or 0 for each cell."""
     first, codes, found = int(node.value), as_integers(where(cells == cells, cells, 0.0)), repeat(np.int32(0))
     if node.kind == LIST_SET:

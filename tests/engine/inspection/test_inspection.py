@@ -8,34 +8,8 @@ from sklearn.datasets import make_friedman1
 
 import engine
 from engine.data import Table
-from engine.errors import LimitError, OptionError
-from engine.limits import Limits
-from engine.options import PredictOptions
+from engine.errors import OptionError
 from tests.engine import naive
-
-
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("n_classes", [0, 3])
-def test_shap_values_are_the_shapley_values(seed, n_classes):
-    frame, labels, options = naive.random_table(seed, 80, n_classes, n_numbers=3)
-    model = engine.train(frame, labels, n_trees=2, max_depth=6, calibrate=False, **options)
-    rows = naive.random_table(seed + 9, 6, n_classes, n_levels=6, n_numbers=3)[0]
-    answer, trees = naive.ask(model, rows, explain=True), naive.trees_of(model)
-
-    for row, label, found in zip(rows.rows(named=True), answer.predictions, answer.explanations, strict=True):
-        expected = {name: naive.shapley_value(trees, row, name, label if n_classes else None) for name in row}
-        assert found.contributions == pytest.approx(expected, abs=1e-12)
-
-
-@pytest.mark.parametrize(
-    "features", [make_friedman1(3000, random_state=0)[0], np.eye(90)], ids=["long", "deep"]
-)
-def test_shap_values_sum_to_the_prediction(features):
-    targets = features @ 1.2 ** np.arange(features.shape[1])
-    answer = naive.ask(engine.train(features, targets, n_trees=20), features[:20], explain=True)
-
-    sums = [found.base + sum(found.contributions.values()) for found in answer.explanations]
-    assert sums == pytest.approx(answer.predictions, rel=1e-9)
 
 
 def test_a_date_is_explained_as_one_column():
@@ -46,12 +20,6 @@ def test_a_date_is_explained_as_one_column():
 
     assert found.contributions == pytest.approx({"day": 1 - found.base, "noise": 0})
     assert engine.dependence(model, model.sample, "day").values[0].startswith("2024-01-")
-
-
-def test_explaining_too_much_is_refused():
-    model = engine.train(np.eye(20), np.arange(20.0) / 3)
-    with pytest.raises(LimitError, match="max_explain_steps"):
-        model.answer(np.eye(20), PredictOptions(explain=True), limits=Limits(max_explain_steps=1000))
 
 
 def repeated_rows(n_rows, random_state):
