@@ -31,7 +31,6 @@ from tests.processes import Server, weald
 CAP_BYTES, N_CLIENTS, MOST_P99_MILLISECONDS, MOST_SECONDS_TO_STOP = 2 * 2**30, 32, 50, 1
 _DONE, _TRY_AGAIN = {200, 204, HUNG_UP}, {429, 503}
 _PAUSE_SECONDS = 0.05  # between the one-row predictions of each format
-_SHARES_POLARS = "Parquet"  # with large tables, so its latency is shown, but is not held to the bound
 Check = tuple[bool, str]
 
 
@@ -104,11 +103,7 @@ def _check_latency(timings: dict[str, list[float]]) -> Iterator[Check]:
     for name, milliseconds in timings.items():
         p50, p99, worst = np.percentile(milliseconds, [50, 99, 100])
         print(f"  {name:26} one row: median {p50:.1f} ms, p99 {p99:.1f} ms, worst {worst:.0f} ms")
-        if name != _SHARES_POLARS:
-            yield (
-                p99 < MOST_P99_MILLISECONDS,
-                f"one row of {name} has a p99 under {MOST_P99_MILLISECONDS} ms ({p99:.1f})",
-            )
+        yield p99 < MOST_P99_MILLISECONDS, f"one row of {name} has a p99 under {MOST_P99_MILLISECONDS} ms"
 
 
 def check_hang_up(server: Server, mix: Mix, work: str, path: str, body: bytes) -> Check:

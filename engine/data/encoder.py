@@ -92,10 +92,16 @@ class Encoder:
             return Encoded(matrix, [])
         if isinstance(features, list):
             return self.encode_rows(features)
-        is_short = isinstance(features, pl.DataFrame) and features.height <= _FEW_ROWS
-        if is_short and self._fast_path and (quick := self.try_fast_path(features.rows(), features.columns)):
-            return quick
-        return self.encode(Table.of(features))
+        return self.try_short_frame(features) or self.encode(Table.of(features))
+
+    def try_short_frame(self, frame: Any, options: ReadOptions | None = None) -> Encoded | None:
+        """Spares polars' calls for each column, at each of which a busy process may take the GIL away."""
+        if not isinstance(frame, pl.DataFrame) or frame.height > _FEW_ROWS or self._fast_path is None:
+            return None
+        # polars panics at a date that Python cannot hold, and the fast path takes dates only as text.
+        if any(dtype.is_temporal() or dtype.is_nested() for dtype in frame.dtypes):
+            return None
+        return self.try_fast_path(frame.rows(), frame.columns, options)
 
     def encode_labelled(self, table: Table, labels: GivenLabels | None = None) -> Dataset:
         """Rows with known answers, from `labels` or else from the target's column."""

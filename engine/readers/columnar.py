@@ -93,9 +93,10 @@ def _collect(
     frame = scan.select(pl.nth(readable)).collect()
     check_shape(frame.height, len(names), limits)
     check_bytes(sum(map(_text_bytes, frame)), limits, "The file's text, cell by cell,")
-    for cells in frame.select(pl.selectors.categorical()):
-        # polars does not check that a dictionary is UTF-8, but the last of these casts does.
-        cells.unique().cast(pl.String).cast(pl.Binary).cast(pl.String)
+    for cells in frame:
+        if cells.dtype == pl.Categorical:
+            # polars does not check that a dictionary is UTF-8, but the last of these casts does.
+            cells.unique().cast(pl.String).cast(pl.Binary).cast(pl.String)
     if options.header_row == 0 and frame.columns == numbered_names(len(names)):
         return Table.of(frame.to_numpy(), options)  # an array, whose names the format made it invent
 
@@ -104,7 +105,7 @@ def _collect(
             raise unusable(names[at], obstacle)
         return frame.get_column(names[at])
 
-    return Table.from_columns(names, frame.height, values, options)
+    return replace(Table.from_columns(names, frame.height, values, options), frame=frame)
 
 
 def _in_microseconds(dtype: pl.DataType) -> pl.DataType:

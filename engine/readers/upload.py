@@ -55,7 +55,10 @@ class Upload:
     def encode(self, encoder: Encoder, options: ReadOptions, keep: Sequence[str] = ()) -> Encoded:
         """The rows as a model's matrix, by the quickest way that this format has."""
         quick = None if keep else self._encode_quickly(encoder, options)
-        return quick or encoder.encode(self.table(options, encoder.schema.names), keep)
+        if quick:
+            return quick
+        table = self.table(options, encoder.schema.names)
+        return (not keep and encoder.try_short_frame(table.frame, options)) or encoder.encode(table, keep)
 
     def _encode_quickly(self, encoder: Encoder, options: ReadOptions) -> Encoded | None:
         return encode_plain_text(self._body, encoder, options, self._limits)

@@ -105,3 +105,19 @@ def test_the_threads_setting_sizes_the_pool_of_polars():
     variables = os.environ | {"WEALD_THREADS": "5"}
 
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, env=variables) == b"5\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="A cap counts address space only on Linux.")
+def test_polars_gives_back_address_space_under_a_parent_that_imported_it():
+    script = """
+import app, polars, psutil
+size = lambda: psutil.Process().memory_info().data
+polars.int_range(10, eager=True)
+before, cells = size(), polars.int_range(2**24, eager=True)
+grown = size() - before
+del cells
+print(grown >= 2**27, size() - before < 2**26)
+"""
+    variables = os.environ | {"_RJEM_MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0"}
+    child = subprocess.run([sys.executable, "-c", script], cwd=ROOT, env=variables, capture_output=True)
+    assert child.stdout.split() == [b"True", b"True"]

@@ -46,6 +46,7 @@ class Table:
     sheet: Sheet | None = None
     records: Objects | None = None
     array: NDArray[Any] | None = None  # all cells, if they came as one numeric array
+    frame: pl.DataFrame | None = None  # all cells, if they came from a file as one frame
     kept: Indexes | None = None  # the rows that are left, if any were left out
     given: Callable[[int], Sequence[Any] | pl.Series] = field(kw_only=True)  # a column as it came
     n_earlier: int = 0  # rows in the blocks before this one, if a file is read in blocks

@@ -1,12 +1,16 @@
 """Files from other programs are read, or refused by their name."""
 
 import datetime as dt
+import io
 import pickle
 import re
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
 
+from engine.data import Encoder
 from engine.errors import DataError, LimitError
 from engine.limits import Limits
 
@@ -87,3 +91,21 @@ def test_another_kind_of_file_is_named(learn, body, kind):
 @pytest.mark.parametrize("name", ["BMI", "ORCID", "% done", "@handle", "X"])
 def test_a_header_that_starts_like_another_kind_of_file_is_a_header(read, name):
     assert read(f"{name},y\n1,a\n").names == [name, "y"]
+
+
+@pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_ipc])
+def test_a_short_typed_file_takes_the_fast_path_to_the_same_matrix(read, learn, encode, monkeypatch, write):
+    schema = learn("size,colour,y\n1,red,a\n2,blue,b\n3,red,a\n").schema
+    write(pl.DataFrame({"colour": ["red", None], "id": [7, 8], "size": [None, 900]}), body := io.BytesIO())
+    expected = Encoder(schema).encode(read(body.getvalue()))
+    monkeypatch.delattr(Encoder, "encode")
+    found = encode(schema, body.getvalue())
+    np.testing.assert_array_equal(found.matrix, expected.matrix)
+    assert found.warnings == expected.warnings != []
+
+
+def test_a_date_beyond_pythons_years_in_a_spare_column_is_ignored(learn, encode):
+    schema = learn("size,y\n1,a\n2,b\n3,a\n").schema
+    far = pl.Series([2**30], dtype=pl.Int32).cast(pl.Date)
+    pl.DataFrame({"size": [2], "until": far}).write_parquet(body := io.BytesIO())
+    assert encode(schema, body.getvalue()).matrix.tolist() == [[2]]
