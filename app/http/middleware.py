@@ -6,8 +6,8 @@ import re
 import secrets
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import Any, NamedTuple
 
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
@@ -17,12 +17,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.errors import UnavailableError
 from app.http.auth import Access
 from app.http.problems import error_response, is_expected
-from app.http.request import SCOPE_KEY, RawRequest
+from app.http.request import SCOPE_KEY, ArrivedRequest, RawRequest, WouldWaitError
+from app.http.responses import JsonReply
 from app.http.streaming import PIECE_BYTES
 from app.settings import Settings
 from app.telemetry.logs import log_failure
 
 _PLAIN_ID = re.compile(rb"[\w.-]{1,64}")
+_ANSWER = "weald.answer"  # in the scope, if one was made at once but could not be sent so
 _CLIENT_LEFT = 499  # as nginx logs it
 
 
@@ -30,7 +32,7 @@ class Shortcut(NamedTuple):
     """A POST route that is called directly, because FastAPI's routing takes longer than a prediction."""
 
     path: str
-    handle: Callable[[RawRequest], Awaitable[Response]]
+    handle: Callable[[RawRequest], Coroutine[Any, Any, Response]]
 
 
 class Middleware:
@@ -52,7 +54,7 @@ class Middleware:
         try:
             self._access.check(scope, path, raw.headers)
             if shortcut := self._find_shortcut(scope, path):
-                app: ASGIApp = await shortcut.handle(raw)
+                app: ASGIApp = scope.pop(_ANSWER, None) or await shortcut.handle(raw)
             else:
                 app, scope[SCOPE_KEY] = self.api, raw
             await app(scope, receive, reply.send)
@@ -69,6 +71,30 @@ class Middleware:
         raw.service.requests.add(
             (reply.request_id, scope["method"], scope["path"], route, reply.status, seconds)
         )
+
+    def answer_at_once(self, scope: Scope, body: bytes) -> JsonReply | None:
+        """The answer of a shortcut that neither waits nor fails. Any other request goes the usual way."""
+        started, path = time.perf_counter(), scope["path"]
+        if (shortcut := self._find_shortcut(scope, path)) is None:
+            return None
+        raw = ArrivedRequest(scope, body)
+        try:
+            self._access.check(scope, path, raw.headers)
+            shortcut.handle(raw).send(None)
+            raise WouldWaitError  # since the route has not ended
+        except StopIteration as end:
+            reply = end.value
+        except Exception:
+            return None
+        if type(reply) is not JsonReply or len(reply.body) > PIECE_BYTES:
+            scope[_ANSWER] = reply  # its rows have been counted
+            return None
+        request_id = self._request_id(raw)
+        reply.raw_headers.append((b"x-request-id", request_id))
+        raw.service.requests.add(
+            (request_id, "POST", path, shortcut.path, 200, time.perf_counter() - started)
+        )
+        return reply
 
     def _request_id(self, raw: RawRequest) -> bytes:
         given = raw.headers.get(b"x-request-id")

@@ -2,20 +2,32 @@
 
 An answer's head and body go in one system call. Sent apart, each wakes the client, and one-row predictions
 lose a third of their throughput. And a connection has one timer for idleness, not a new one for each answer.
+
+Uvicorn's task and messages for a request take longer than predicting a row. So a small POST that arrives in
+one piece is kept from it, and offered to `Middleware.answer_at_once` first.
 """
 
 import asyncio
+import math
+import re
+from functools import lru_cache
 from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from app.http.middleware import Middleware
 from app.http.request import HAS_ARRIVED
 
 _GATHERED_BYTES = 2**16  # a larger write goes at once, so that the server knows when to stop writing
+_AT_ONCE_BYTES = 2**15
+_PLAIN_URL = re.compile(rb"(/[\w/@.-]{,200})(?:\?([^#]{,500}))?")
 
 
 class HttpProtocol(HttpToolsProtocol):
+    _may_keep = False
+    _kept: bytes | None = None  # the body so far, of a request that uvicorn has not been told of
+
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(cast(asyncio.Transport, _GatheringTransport(transport)))
         self._idle_since = self.loop.time()
@@ -34,11 +46,13 @@ class HttpProtocol(HttpToolsProtocol):
             self.flow.resume_reading()
 
     def data_received(self, data: bytes) -> None:
+        self._may_keep = len(data) <= _AT_ONCE_BYTES and type(self.app) is Middleware
         while data:
             try:
                 self.parser.feed_data(data)
                 data = b""
             except httptools.HttpParserError:
+                self._kept = None
                 self.send_400_response("Invalid HTTP request received.")
                 return
             except httptools.HttpParserUpgrade as upgrade:
@@ -48,8 +62,51 @@ class HttpProtocol(HttpToolsProtocol):
                     if self._should_upgrade()
                     else b""
                 )
+        if self._kept is not None:
+            self._hand_over(self._kept)
         if self.cycle and not self.cycle.more_body:
             self.cycle.scope[HAS_ARRIVED] = True  # type: ignore[literal-required]
+
+    def on_headers_complete(self) -> None:
+        parser, may_keep = self.parser, self._may_keep
+        self._may_keep = False  # or a long pipeline would hold up the other connections
+        if (
+            may_keep
+            and (self.cycle is None or self.cycle.response_complete)
+            and parser.get_method() == b"POST"
+            and parser.get_http_version() == "1.1"
+            and parser.should_keep_alive()
+            and not (parser.should_upgrade() or self.expect_100_continue or self.flow.write_paused)
+            and self.deadline == math.inf
+            and (url := _split_plain_url(self.url))
+        ):
+            scope, self._kept = self.scope, b""
+            scope["method"] = "POST"
+            scope["path"], scope["query_string"] = url
+        else:
+            super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        if self._kept is None:
+            super().on_body(body)
+        else:
+            self._kept += body
+
+    def on_message_complete(self) -> None:
+        if (body := self._kept) is not None:
+            if reply := self.app.answer_at_once(self.scope, body):
+                self._kept, self._idle_since = None, self.loop.time()
+                self.server_state.total_requests += 1
+                head = b"\r\n".join(map(b": ".join, self.server_state.default_headers + reply.raw_headers))
+                return self.transport.write(b"HTTP/1.1 200 OK\r\n%b\r\n\r\n%b" % (head, reply.body))
+            self._hand_over(body)
+        return super().on_message_complete()
+
+    def _hand_over(self, body: bytes) -> None:
+        self._kept = None
+        super().on_headers_complete()
+        if body:
+            super().on_body(body)
 
     def _close_if_idle(self) -> None:
         """A connection that never finishes a request's head is idle too."""
@@ -75,6 +132,12 @@ class HttpProtocol(HttpToolsProtocol):
         self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn sets it
         lines = [b"%b: %b" % header for header in self.headers if header[0] != b"upgrade"]
         return b"\r\n".join([start, *lines, b"", b""])
+
+
+@lru_cache(maxsize=256)
+def _split_plain_url(url: bytes) -> tuple[str, bytes] | None:
+    """The path and the query, if nothing in the path is escaped."""
+    return (match[1].decode(), match[2] or b"") if (match := _PLAIN_URL.fullmatch(url)) else None
 
 
 class _GatheringTransport:

@@ -131,3 +131,24 @@ class RawRequest:
             pass
         self.has_left = True
         request.cancel()
+
+
+class WouldWaitError(Exception):
+    """The request needs memory, a thread or a model's file, and so a task."""
+
+
+class ArrivedRequest(RawRequest):
+    """A small request that is all there, whose route runs without a task. So it must never wait."""
+
+    def __init__(self, scope: Scope, body: bytes) -> None:
+        self.scope, self._body = scope, body
+        self.headers, self.service = dict(scope["headers"]), scope["state"]["service"]
+
+    @property
+    def claim(self) -> Claim:
+        raise WouldWaitError
+
+    async def body(self) -> bytes:
+        if not 0 < len(self._body) <= self.service.settings.max_body_bytes:
+            raise WouldWaitError
+        return self._body

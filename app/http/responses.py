@@ -51,9 +51,14 @@ def stretches_of(answer: Answer, piece_bytes: int = 2 * PIECE_BYTES) -> list[sli
 def json_answer(model_id: str | None, answer: Answer) -> Response:
     """What `schemas.Prediction` describes."""
     content: dict[str, Any] = {"model": model_id, "predictions": answer.predictions}
-    for name in "classes", "probabilities", "quantiles", "ranking":
-        if (value := getattr(answer, name)) is not None:
-            content[name] = value
+    if answer.classes is not None:
+        content["classes"] = answer.classes
+    if answer.probabilities is not None:
+        content["probabilities"] = answer.probabilities
+    if answer.quantiles is not None:
+        content["quantiles"] = answer.quantiles
+    if answer.ranking is not None:
+        content["ranking"] = answer.ranking
     stretches = stretches_of(answer)
     if answer.shap_values:
         take = partial(_explanations, answer.shap_values)

@@ -13,6 +13,7 @@ from starlette.responses import StreamingResponse
 from app.services.threads import in_thread
 
 PIECE_BYTES = 2**18
+_FEW_NUMBERS = 8
 
 
 @dataclass
@@ -24,9 +25,12 @@ class Blocks:
 
 
 def _plain(value: np.ndarray | BaseModel) -> Any:
-    if isinstance(value, np.ndarray):  # orjson writes it without making a Python float of each number
-        return msgspec.Raw(orjson.dumps(np.ascontiguousarray(value), option=orjson.OPT_SERIALIZE_NUMPY))
-    return dict(value)
+    if not isinstance(value, np.ndarray):
+        return dict(value)
+    if value.size <= _FEW_NUMBERS:
+        return value.tolist()
+    # orjson writes it without making a Python float of each number.
+    return msgspec.Raw(orjson.dumps(np.ascontiguousarray(value), option=orjson.OPT_SERIALIZE_NUMPY))
 
 
 encode_json = msgspec.json.Encoder(enc_hook=_plain).encode

@@ -48,9 +48,10 @@ class Fences:
         self, matrix: Floats, numbers_of: Callable[[Indexes], Indexes] = lambda rows: rows + 1
     ) -> list[str]:
         """Warn of numbers past the fences, and refuse infinite ones."""
-        outside = (matrix < self._low) | (matrix > self._high)
-        if not np.count_nonzero(outside):
+        below, above = matrix < self._low, matrix > self._high
+        if 1 not in below.tobytes() and 1 not in above.tobytes():  # `any` is slow to start
             return []
+        outside = below | above
         indexes = np.flatnonzero(outside.any(axis=0))
         for index in indexes[np.isinf(matrix[:, indexes]).any(axis=0)]:
             refuse_infinities(Cells.of(self._features[index].name, matrix[:, index]), matrix[:, index])

@@ -37,6 +37,7 @@ _LINE_BEFORE_VALUE = re.compile(rb"\s*+([^\r\n]*+)\s*+[\[{]")
 _LINES = re.compile(r"ndjson|jsonl|json-?lines", re.IGNORECASE)
 _ENVELOPE_KEYS = {"rows", "target", "labels", "model"}
 _split_envelope = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_decode_text = msgspec.json.Decoder(str).decode
 
 
 class Upload:
@@ -134,6 +135,11 @@ def _read_plain_envelope(body: bytes, limits: Limits) -> Upload | None:
 
 
 def _parse_fields(raw: dict[str, Any], limits: Limits) -> dict[str, Any]:
+    try:
+        if len(raw) == 1 and "model" in raw:  # as in most predictions
+            return {"model": _decode_text(raw["model"])}
+    except ValueError:
+        pass
     return {name: only_finite(parse_cells(bytes(value), limits)) for name, value in raw.items()}
 
 
