@@ -93,7 +93,7 @@ class Model:
     def drift(self, table: Any, **fields: Any) -> Drift:
         """How these rows differ from the training rows, and which columns have moved."""
         rows = as_table(table, engine.ReadOptions.checked(fields), self.core.schema.names)
-        return engine.drift(self.core, self.core.encoder.encode(rows))
+        return engine.drift(self.core, self.core.encoder.encode(rows, keeps_blank=False))
 
     def importance(self) -> Importance:
         """Of each column: by impurity, and by shuffling it in out-of-bag rows."""

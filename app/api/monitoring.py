@@ -83,4 +83,6 @@ def _read_labelled(
 
 def _read_rows(raw: RawRequest, body: bytes, model: engine.Model) -> engine.Encoded:
     submission = read_submission(raw, body, engine.ReadOptions)
-    return submission.upload.encode(model.encoder, submission.fields)
+    return model.encoder.encode(
+        submission.upload.table(submission.fields, model.schema.names), keeps_blank=False
+    )

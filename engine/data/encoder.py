@@ -39,13 +39,13 @@ class Encoder:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
 
-    def encode(self, table: Table, keep: Sequence[str] = ()) -> Encoded:
+    def encode(self, table: Table, keep: Sequence[str] = (), *, keeps_blank: bool = True) -> Encoded:
         """With the columns named in `keep` as they came, for the same rows."""
         if not table.n_rows and table.sheet is None:
             return Encoded(np.empty((0, len(self.schema.features))), [], {name: [] for name in keep} or None)
         table = name_by_position(table, [self.schema.inputs])
         indexes = find_columns(table, self.schema.names, self.schema.layout)
-        table = rows_to_predict(table.remembering(), self._category_keys)
+        table = rows_to_predict(table.remembering(), self._category_keys, keeps_blank)
         kept = kept_columns(table, keep) if keep else None
         style = style_of(table, self.schema, numeric_among(self.schema, indexes))
         matrix = encode_columns(table, self.schema, indexes, style)

@@ -25,8 +25,8 @@ def rows_to_learn_from(table: Table) -> Table:
     return kept
 
 
-def rows_to_predict(table: Table, categories: Container[str]) -> Table:
-    """Blank rows stay, so that answers line up.
+def rows_to_predict(table: Table, categories: Container[str], keeps_blank: bool) -> Table:
+    """Where each row gets an answer, blank rows stay, so that the answers line up.
 
     A last row that holds one of the model's `categories`, such as the company Total, is data.
     """
@@ -35,6 +35,8 @@ def rows_to_predict(table: Table, categories: Container[str]) -> Table:
     skipped, warnings = _not_data(table, sheet, categories)
     if len(ragged := np.setdiff1d(sheet.ragged_rows, skipped)):
         raise ragged_error(table, ragged)
+    if not keeps_blank:
+        skipped = np.union1d(skipped, sheet.blank_rows)
     if len(blank := np.setdiff1d(sheet.blank_rows, skipped)):
         warnings.append(
             f"Answered blank {some_rows(table.numbers_of(blank))} too, so that answers line up with the file."

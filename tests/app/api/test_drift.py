@@ -72,6 +72,16 @@ def test_traffic_in_pieces_gives_the_report_of_the_whole_table(client):
     assert traffic["expected_accuracy"] == pytest.approx(whole["expected_accuracy"])
 
 
+def test_a_files_blank_rows_are_not_counted_as_rows_without_values(client):
+    train(client)
+    plain = NEW.write_csv()
+    spaced = plain.replace("\n", "\n,,,\n", 2)
+
+    assert client.post("/models/m/drift", content=spaced).json() == (
+        client.post("/models/m/drift", content=plain).json()
+    )
+
+
 def test_counts_are_summed_over_workers_and_kept_by_version(make_client):
     first, second = make_client(), make_client()
     train(first)
