@@ -77,3 +77,10 @@ def test_a_dark_page_prints_its_charts_in_dark_ink(page, server, name):
     page.pdf()
 
     assert page.evaluate("onPaper") < "#8" < on_screen == page.evaluate("Chart.defaults.color")
+
+
+def test_a_warning_names_the_consoles_own_controls(page, server, name):
+    table = "code,x,species\n" + "".join(f"user{n * 7919},{n % 2},{'ab'[n % 2]}\n" for n in range(200))
+    visit(page, server, add_model(server, name, table, n_trees=5)["id"])
+
+    expect(page.locator(".warning")).to_contain_text("To keep it, choose Categories under Columns.")

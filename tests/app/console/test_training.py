@@ -136,7 +136,7 @@ def test_faults_are_told_once_in_plain_words_and_on_screen(page, server, watch, 
     page.locator("[name=max_features]").fill("many")
     train(page, "species")
     expect(page.locator("#train-notice p")).to_have_text(
-        [re.compile("^max_features must be a whole"), re.compile("^The name must be up to 64")]
+        [re.compile("^max_features must be a number, or"), re.compile("^The name must be up to 64")]
     )
     expect(button(page, "Set name")).to_be_in_viewport()
 

@@ -65,6 +65,7 @@ def test_drift_shows_in_the_traffic_and_not_in_the_training_file(page, server, n
     wait_until(lambda: server.http.get(f"/models/{name}/drift").json()["n_rows"])
     visit(page, server, card["id"], "drift")
     expect(page.locator("td:has(.badge)")).to_have_text(["body_mass_g shifted"])
+    assert page.locator("td .badge").bounding_box()["height"] < 30  # on one line, also on a phone
 
     choose_file(page)
     press(button(page, "Check for drift"))

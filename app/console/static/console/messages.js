@@ -1,5 +1,7 @@
 // Puts the service's messages, which speak to programs, in words for someone at the console.
 
+import { ROLES } from "./train/roles.js";
+
 const MOST_ROWS = 10;
 const FIELD_FAULT = /^Field '(?:path\.|query\.)?(\w+)[^']*': (.*)\.$/s;
 const PATTERNS = new Map([
@@ -7,12 +9,19 @@ const PATTERNS = new Map([
   ["alias", "a letter (a to z) and then letters, digits, _ and -"],
   ["delimiter", "one punctuation mark, or the word tab"],
 ]);
+const ROLE = new RegExp([...ROLES.keys()].join("|"), "g");
+const NAMING_IN_A_ROLE = new RegExp(`name (?:it|them|the column) in ((?:(?: or )?(?:${ROLE.source}))+)`, "g");
 const REWORDINGS = [
   [/^The body is empty\..*/s, "The file is empty."],
   [/^The body\b/, "The file"],
   [/`([a-z_]+)`/g, "$1"],
   [/(^|\. )Send (?=an? |one |the )/g, "$1Use "],
-  [/, or null if/g, ", or leave it empty if"],
+  [/(?<=number,? or )null/g, "an empty cell"],
+  [/Send null if/g, "Leave the cell empty if"],
+  [/send an empty time/g, "choose None for Time"],
+  [NAMING_IN_A_ROLE, (_, roles) => `choose ${roles.replace(ROLE, (role) => ROLES.get(role))} under Columns`],
+  [/name it in group/g, "choose it under Groups"],
+  [/ GET \/models lists .*/, ""],
   [/ Send "force": true to .*/, ""],
 ];
 
@@ -36,9 +45,9 @@ function describeField([field, faults]) {
   if (findings[0].includes("match pattern") && PATTERNS.has(field))
     return `The ${field} must be ${PATTERNS.get(field)}.`;
   const choices = findings.map((finding) => finding.match(/^Input should be (.*)/)?.[1]);
-  return choices.every(Boolean)
-    ? `${field} must be ${choices.join(", or ").replaceAll("a valid integer", "a whole number").replaceAll("a valid ", "a ")}.`
-    : `${field}: ${inPlainWords(findings.join(". "))}.`;
+  if (!choices.every(Boolean)) return `${field}: ${inPlainWords(findings.join(". "))}.`;
+  const kinds = choices.join(", or ").replace(/a valid (integer, or a valid )?/g, "a ");
+  return `${field} must be ${kinds.replace("a integer", "a whole number")}.`;
 }
 
 function describeRows([column, faults]) {

@@ -67,7 +67,7 @@ function explanationCard(
     { className: "card" },
     element("h2", {}, "Why this answer"),
     hint(
-      `How each column moves ${subject}, from ${format(base)} on average to ${format(base + sumOf(bars))} here.`,
+      `How each column moves ${subject}, from a base of ${format(base)} to ${format(base + sumOf(bars))} here.`,
       "p",
     ),
     barPlot(bars, { scale: classes ? "percent" : "numeric" }, "Moves it by"),

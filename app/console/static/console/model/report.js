@@ -3,6 +3,7 @@
 import { drawCharts } from "../../charts.js";
 import { call, fetchFile, modelPath } from "../api.js";
 import { alertArea, button, element, saveFile } from "../dom.js";
+import { inPlainWords } from "../messages.js";
 import { attempt } from "../notices.js";
 
 export async function showReport(card, { panel, heading }) {
@@ -11,6 +12,8 @@ export async function showReport(card, { panel, heading }) {
   if (!panel.isConnected) return;
   // The service has escaped the users' text, and a template runs nothing of what it holds.
   panel.append(element("template", { innerHTML: html }).content.querySelector(".report"));
+  for (const warning of panel.querySelectorAll(".warning li"))
+    warning.textContent = inPlainWords(warning.textContent);
   drawCharts(panel);
   const stem = `${card.name}-${card.version}`;
   heading.append(

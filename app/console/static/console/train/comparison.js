@@ -32,8 +32,11 @@ function resultsOf({ task, folds, held_out, results, warnings }) {
   const merit = ({ auc, accuracy, rmse }) => auc ?? accuracy ?? -rmse;
   const cells = ({ auc, accuracy, rmse, std }) =>
     hasClasses
-      ? [auc === undefined ? "n/a" : formatScore(auc), `${formatPercent(accuracy)} ± ${formatPercent(std)}`]
-      : [`${formatNumber(rmse)} ± ${formatNumber(std, 2)}`];
+      ? [
+          auc === undefined ? "n/a" : formatScore(auc),
+          `${formatPercent(accuracy)} ±\u00a0${formatPercent(std)}`,
+        ]
+      : [`${formatNumber(rmse)} ±\u00a0${formatNumber(std, 2)}`];
   const rows = results
     .toSorted((a, b) => merit(b) - merit(a))
     .map((result) => [NAMES[result.algorithm] ?? result.algorithm.replaceAll("_", " "), ...cells(result)]);

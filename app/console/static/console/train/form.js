@@ -71,9 +71,10 @@ async function showTable(table) {
 
 async function trainingOptions() {
   const reading = new Set((await optionsAt("/preview")).map((option) => option.name));
-  return (await optionsAt("/train")).filter(
-    (option) => !ASKED_ELSEWHERE.has(option.name) && !reading.has(option.name),
-  );
+  const reach = (option) => option["x-algorithms"]?.length ?? form.elements.algorithm.length;
+  return (await optionsAt("/train"))
+    .filter((option) => !ASKED_ELSEWHERE.has(option.name) && !reading.has(option.name))
+    .sort((a, b) => reach(a) - reach(b)); // a method's own come first
 }
 
 function listColumns(select, first, columns) {
