@@ -15,6 +15,7 @@ from engine.models.forest import Forest
 from engine.models.model import Model
 from engine.models.voting import vote
 from engine.options import Ballots, PredictOptions
+from engine.readers.number_rows import read_number_lines
 from engine.trees.ordering import order_by_first_tree
 
 
@@ -39,6 +40,8 @@ def warm_up() -> None:
     row_order.pick_bits(np.zeros((1, len(rows)), np.uint8), 1)
     # A table that is not yet a matrix becomes one that is laid out by column.
     train(np.eye(2, order="F"), [0.5, 1.5], n_trees=2).predict(np.eye(2))
+    if rows_of_text := read_number_lines(b"1\n", 0, ","):
+        rows_of_text.column(0, b",")
     for cell in np.uint8, np.uint16, np.uint32:
         ranks.transpose(np.zeros((1, 1), cell), 0, np.zeros((1, 1), cell))
 

@@ -19,7 +19,7 @@ from engine.limits import Limits
 
 _TABLE_PARTS = ("file", "validation")
 _SMALL_BYTES = 2**14
-# Parsing JSON holds the GIL, so a thread would let no other request in for the millisecond that this takes.
+# Opening this much JSON takes about a millisecond, and a hop to a thread would add a tenth.
 _QUICK_TO_OPEN_BYTES = 2**19
 
 
@@ -47,16 +47,18 @@ async def open_body(
     read: Callable[[RawRequest, bytes, *Ts], T], raw: RawRequest, body: bytes, *arguments: *Ts
 ) -> T:
     """The same for a `read` that leaves the rows as they are. Small JSON needs no claim and no thread."""
-    if len(body) <= _SMALL_BYTES and body[:1] == b"{" and b"content-encoding" not in raw.headers:
+    is_ready = raw.service.is_ready  # or the event loop might wait for the compiler
+    if is_ready and len(body) <= _SMALL_BYTES and body[:1] == b"{" and b"content-encoding" not in raw.headers:
         return read(raw, body, *arguments)
-    # The rows of an envelope are only skipped over, but JSON Lines are parsed.
+    # The rows of an envelope are only skipped over or read as numbers, but JSON Lines are parsed.
     most = _QUICK_TO_OPEN_BYTES if b'"rows"' in body[:256] else _SMALL_BYTES
-    return await read_in_turn(read, raw, body, *arguments, is_brief=len(body) <= most and _is_bare(raw, body))
+    is_brief = is_ready and len(body) <= most and _is_bare(raw, body)
+    return await read_in_turn(read, raw, body, *arguments, is_brief=is_brief)
 
 
 def is_small_text(raw: RawRequest, body: bytes) -> bool:
     """Not JSON, so that opening it costs nothing."""
-    return len(body) <= _SMALL_BYTES and body[:1].isalpha() and _is_bare(raw, body)
+    return len(body) <= _SMALL_BYTES and body[:1].isalpha() and _is_bare(raw, body) and raw.service.is_ready
 
 
 def _is_bare(raw: RawRequest, body: bytes) -> bool:

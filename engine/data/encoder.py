@@ -27,7 +27,7 @@ from engine.data.schema import Schema
 from engine.data.tables.faults import also_reporting
 from engine.data.tables.names import match_names
 from engine.data.tables.read_options import ReadOptions
-from engine.data.tables.table import Table
+from engine.data.tables.table import Numbers, Table
 from engine.data.targets import read_labels, read_weights
 from engine.data.wording import shorten
 from engine.errors import OptionError
@@ -61,12 +61,15 @@ class Encoder:
     def try_fast_path(
         self, rows: Any, columns: Any = None, options: ReadOptions | None = None, are_text: bool = False
     ) -> Encoded | None:
-        """Rows as a list, as JSON or as an array of numbers; or None, and the caller must make a Table."""
+        """Rows as a list, as JSON, as an array or as `Numbers`; or None, and the caller must make a Table."""
         if self._fast_path is None or (options and (options.missing_values or options.date_format)):
             return None
-        if is_numeric(rows, self._plain_shape) and self.takes_numbers(columns):
+        if type(rows) is Numbers:
+            matrix = self._fast_path.read_numbers(rows, columns)
+        elif is_numeric(rows, self._plain_shape) and self.takes_numbers(columns):
             return self.encode_array(rows)
-        matrix = self._fast_path.read(rows, columns, are_text)
+        else:
+            matrix = self._fast_path.read(rows, columns, are_text)
         return None if matrix is None else Encoded(matrix, self._fences.check(matrix))
 
     def takes_numbers(self, columns: Any) -> bool:

@@ -24,6 +24,7 @@ from engine.data.parse.categories import MISSING, category_key, written
 from engine.data.parse.dates import EPOCH
 from engine.data.schema import Column, Schema
 from engine.data.tables.cells import EXACT_IN_FLOAT
+from engine.data.tables.table import Numbers
 
 _MOST_LAYOUTS = 8
 _FEW_ROWS = 8  # for which Python's loop beats numpy's calls
@@ -85,15 +86,29 @@ class _Seconds:
         return (dt.datetime.fromisoformat(value.removesuffix("Z")) - EPOCH).total_seconds()
 
 
+def _coded_column(codes: Any, cells: Floats | list[Any]) -> Any:
+    """Raises KeyError for a cell that the codes do not list."""
+    if isinstance(cells, list):
+        if set(map(type, cells)) <= {str, type(None)}:
+            return np.fromiter(map(codes.__getitem__, cells), np.float64, len(cells))
+    elif isinstance(codes, _Codes):
+        coded = codes.of_numbers(cells)
+        if not (np.isnan(coded) > np.isnan(cells)).any():
+            return coded
+    raise KeyError
+
+
 class _Shape:
     """One way to lay out rows: a type for msgspec to check, and how to get a row's values in order."""
 
-    def __init__(self, row: Any, pick: Callable[[Any], Sequence[Any]] | None) -> None:
+    def __init__(
+        self, row: Any, pick: Callable[[Any], Sequence[Any]] | None, order: Sequence[int] = ()
+    ) -> None:
         rows: Any = GenericAlias(list, (row,))
         self.decode = msgspec.json.Decoder(rows).decode
         # msgspec would analyse a bare type on every call, but remembers a struct's.
         self.holder: Any = msgspec.defstruct("Holder", [("rows", rows)], array_like=True)
-        self.pick = pick
+        self.pick, self.order = pick, np.array(order, np.intp)
 
 
 class FastPath:
@@ -147,12 +162,34 @@ class FastPath:
                 matrix[row, at] = codes.get(value if value == value else None, math.nan)
         return matrix
 
+    def read_numbers(self, numbers: Numbers, columns: Any) -> Floats | None:
+        """Other columns than plain ones must be in `numbers.texts`."""
+        shape = self._shape(False, columns)
+        if shape is None or len(numbers.is_plain) != len(
+            self._trained.inputs if columns is None else columns
+        ):
+            return None
+        matrix = numbers.array.take(shape.order, axis=1) if shape.pick else numbers.array
+        is_plain = numbers.is_plain[shape.order]
+        if self._codes and not shape.pick:
+            matrix = matrix.copy()
+        try:
+            for at, codes in self._codes:
+                cells = matrix[:, at].copy() if is_plain[at] else numbers.texts[shape.order[at]]
+                matrix[:, at], is_plain[at] = _coded_column(codes, cells), True
+        except (ValueError, KeyError):
+            return None
+        return self._expanded(matrix) if is_plain.all() else None
+
     def _matrix(self, rows: list[Any], shape: _Shape) -> Floats:
         values: Iterable[Sequence[Any]] = map(shape.pick, rows) if shape.pick else rows
         if self._codes and len(rows) > _FEW_TO_CODE:
             matrix = self._coded_by_column(values, len(rows))
         else:
             matrix = self._as_array(list(map(self._coded, values) if self._codes else values))
+        return self._expanded(matrix)
+
+    def _expanded(self, matrix: Floats) -> Floats:
         if not self._has_dates:
             return matrix
         columns = zip(self._trained.columns, matrix.T, strict=True)
@@ -212,7 +249,6 @@ class FastPath:
         row = GenericAlias(tuple, tuple(self._types.get(name, Any) for name in names))
         order = [places[name] for name in self._types]
         if list(names) == self._trained.names:
-            return _Shape(row, None)
-        return _Shape(
-            row, itemgetter(*order) if len(order) > 1 else itemgetter(slice(order[0], order[0] + 1))
-        )
+            return _Shape(row, None, order)
+        pick = itemgetter(*order) if len(order) > 1 else itemgetter(slice(order[0], order[0] + 1))
+        return _Shape(row, pick, order)

@@ -34,7 +34,7 @@ from engine.data.schema import Column, Schema
 from engine.data.tables.faults import UnusableColumnError, also_reporting
 from engine.data.tables.names import describe_absence, match_names
 from engine.data.tables.read_options import Mark
-from engine.data.tables.table import Table
+from engine.data.tables.table import Numbers, Table
 from engine.data.targets import learn_labels, read_weights
 from engine.data.wording import quote, shorten, some
 from engine.errors import DataError, OptionError, Place
@@ -42,6 +42,7 @@ from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.options import ColumnOptions
 
 _OF_THIS_FILE = ("encoding", "header_row", "sheet")  # the schema keeps the other options, for later tables
+_MOST_WITNESSES = 50
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,11 @@ def _learn_mark(table: Table, roles: Roles, options: ColumnOptions, style: Style
     indexes = [
         index for index in roles.used if index != classes and roles.features.get(index) != "categorical"
     ]
+    if (numbers := table.numbers) is not None:
+        # Plain columns can show nothing but a point, and a few of them speak for all.
+        pointed = [index for index in indexes if numbers.has_points[index] and table.delimiter]
+        witnesses = set(pointed[:_MOST_WITNESSES])
+        indexes = [index for index in indexes if index in witnesses or not numbers.is_plain[index]]
     columns = list(table.readable(indexes).values())
     return learn_mark(
         columns,
@@ -182,21 +188,36 @@ def _learn_features(table: Table, roles: Roles, style: Style) -> tuple[list[Colu
     )
     identifiers = [index for index, cells in untold.items() if is_identifier(cells, style)]
     others = {index: told for index, told in roles.features.items() if index not in identifiers}
-    if learnt := _learn_columns(table, others, style):
+    numbers = _plain_numbers(table, style)
+    if learnt := _learn_columns(table, others, numbers, style):
         style.warnings.extend(
             f"Left out column {quote(table.names[index])}, which is a row index. "
             "To keep it, name it in `categorical` or `numeric`."
             for index in identifiers
         )
     else:
-        learnt = _learn_columns(table, dict.fromkeys(identifiers), style)
+        learnt = _learn_columns(table, dict.fromkeys(identifiers), numbers, style)
     if not learnt:
         raise DataError(" ".join(["The table has no column to learn from.", *style.warnings[-3:]]))
-    check_features(columns := [found.column for found in learnt])
-    return columns, _lay_out(learnt, style)
+    check_features(columns := [found.column for found in learnt.values()])
+    return columns, _lay_out(learnt, numbers, style)
 
 
-def _learn_columns(table: Table, features: dict[int, Told], style: Style) -> list[Learnt]:
+def _plain_numbers(table: Table, style: Style) -> Numbers | None:
+    """Those of the rows that are left, unless the table's style may read them otherwise."""
+    if (
+        (numbers := table.numbers) is None
+        or style.missing_values
+        or style.date_format
+        or style.decimal != "."
+    ):
+        return None
+    return numbers if table.kept is None else numbers._replace(array=numbers.array[table.kept])
+
+
+def _learn_columns(
+    table: Table, features: dict[int, Told], numbers: Numbers | None, style: Style
+) -> dict[int, Learnt]:
     def learn(index: int, style: Style) -> Learnt | None:
         try:
             return learn_column(table.cells(index), features[index], style)
@@ -206,19 +227,33 @@ def _learn_columns(table: Table, features: dict[int, Told], style: Style) -> lis
             style.warnings.append(f"{error.faults[0].finding} It cannot be learnt from, and was left out.")
             return None
 
-    return [found for found in map_columns(learn, list(features), style, table.n_rows) if found]
+    learnt: dict[int, Learnt | None] = {}
+    if numbers is not None:
+        lows, highs = (ends.tolist() for ends in column_ranges(numbers.array))
+        for index, told in features.items():
+            if numbers.is_plain[index] and told != "categorical" and lows[index] <= highs[index]:
+                column = ranged_column(table.names[index], "numeric", lows[index], highs[index])
+                learnt[index] = Learnt(column, numbers.array[:, index])
+    others = [index for index in features if index not in learnt]
+    learnt.update(zip(others, map_columns(learn, others, style, table.n_rows), strict=True))
+    return {index: found for index in features if (found := learnt[index])}
 
 
-def _lay_out(learnt: list[Learnt], style: Style) -> Floats:
-    n_rows = len(learnt[0].values)
-    starts = [0, *accumulate(len(found.column.parts) for found in learnt)]
-    matrix = np.empty((n_rows, starts[-1]), order="F")
+def _lay_out(by_index: dict[int, Learnt], numbers: Numbers | None, style: Style) -> Floats:
+    learnt = list(by_index.values())
+    n_rows, widths = len(learnt[0].values), [len(found.column.parts) for found in learnt]
+    starts = [0, *accumulate(widths)]
+    if numbers is None:
+        matrix, unfilled = np.empty((n_rows, starts[-1]), order="F"), list(range(len(learnt)))
+    else:  # its columns lie far apart in memory, so they are copied together
+        matrix = numbers.array.take(np.repeat(list(by_index), widths), axis=1, mode="clip")
+        unfilled = [at for at, found in enumerate(learnt) if found.values.base is not numbers.array]
 
     def fill(at: int, _: Style) -> None:
         for index, feature in enumerate(learnt[at].column.expand(learnt[at].values), starts[at]):
             matrix[:, index] = feature
 
-    map_columns(fill, range(len(learnt)), style, n_rows)
+    map_columns(fill, unfilled, style, n_rows)
     return matrix
 
 

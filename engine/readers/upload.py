@@ -1,12 +1,17 @@
 """Tells a body's format by its content, and hands it to that format's reader."""
 
 import re
+import secrets
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from engine.data import Encoded, Encoder, ReadOptions, Table
+from engine.data.tables.json_rows import are_names
+from engine.data.tables.names import numbered_names
 from engine.errors import DataError
 from engine.limits import Limits
 from engine.readers.columnar import read_arrow_file, read_arrow_stream, read_parquet
@@ -17,7 +22,7 @@ from engine.readers.foreign import refuse_foreign
 from engine.readers.guards.sizes import check_bytes, check_shape
 from engine.readers.json_frames import as_envelope
 from engine.readers.json_text import check_size, only_finite, parse_cells, parse_lines
-from engine.readers.number_rows import read_number_rows
+from engine.readers.number_rows import NumberRows, read_number_arrays
 from engine.readers.text import to_utf8
 from engine.readers.workbook import read_xls, read_xlsx
 
@@ -36,6 +41,7 @@ _JSON_START = re.compile(rb'\s*(?:\{\s*["\'}]|\[\s*(?:[\[\]{"]|[-\d.]+\s*,))')
 _LINE_BEFORE_VALUE = re.compile(rb"\s*+([^\r\n]*+)\s*+[\[{]")
 _LINES = re.compile(r"ndjson|jsonl|json-?lines", re.IGNORECASE)
 _ENVELOPE_KEYS = {"rows", "target", "labels", "model"}
+_STAND_IN = b'"%b"' % secrets.token_hex().encode()
 _split_envelope = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_text = msgspec.json.Decoder(str).decode
 
@@ -66,14 +72,14 @@ class Upload:
 
 
 class JsonUpload(Upload):
-    """`rows` gives a list, or its JSON, which a model's fast path decodes straight into its matrix."""
+    """`rows` are a list, or its JSON, which a model's fast path decodes straight into its matrix."""
 
-    def __init__(self, fields: dict[str, Any], rows: Callable[[], Any], limits: Limits, array: Any = None):
+    def __init__(self, fields: dict[str, Any], rows: Any, limits: Limits) -> None:
         self.columns = fields.pop("columns", None)
-        self.fields, self._rows, self._limits, self._array = fields, rows, limits, array
+        self.fields, self._rows, self._limits = fields, rows, limits
 
     def table(self, options: ReadOptions, wanted: Sequence[str]) -> Table:
-        if (rows := self._rows()) is None:
+        if (rows := self._rows) is None:
             raise DataError("The JSON has no `rows`: a list of objects, or of arrays that `columns` names.")
         parsed = parse_cells(bytes(rows), self._limits) if type(rows) is msgspec.Raw else rows
         table = Table.from_rows(parsed, self.columns, options)
@@ -81,8 +87,28 @@ class JsonUpload(Upload):
         return table
 
     def _encode_quickly(self, encoder: Encoder, options: ReadOptions) -> Encoded | None:
-        quick = self._array is not None and encoder.try_fast_path(self._array, self.columns, options)
-        return quick or encoder.try_fast_path(self._rows(), self.columns, options)
+        return encoder.try_fast_path(self._rows, self.columns, options)
+
+
+class _NumbersUpload(JsonUpload):
+    """Arrays that are mostly numbers, which need not become Python's objects."""
+
+    def __init__(self, fields: dict[str, Any], rows: msgspec.Raw, limits: Limits, read: NumberRows) -> None:
+        super().__init__(fields, rows, limits)
+        self._read = read
+
+    def table(self, options: ReadOptions, wanted: Sequence[str]) -> Table:
+        numbers, values = self._read.numbers, partial(self._read.values, limits=self._limits)
+        n_rows, width = numbers.array.shape
+        if self.columns is not None and not (are_names(self.columns) and len(self.columns) == width):
+            return super().table(options, wanted)  # which says what is wrong
+        check_shape(n_rows, width, self._limits)
+        table = Table.from_columns(self.columns or numbered_names(width), n_rows, values, options)
+        return replace(table, positional=self.columns is None, numbers=numbers)
+
+    def _encode_quickly(self, encoder: Encoder, options: ReadOptions) -> Encoded | None:
+        quick = encoder.try_fast_path(self._read.numbers, self.columns, options)
+        return quick or super()._encode_quickly(encoder, options)
 
 
 def read_body(body: bytes, *, content_type: str | None, filename: str | None, limits: Limits) -> Upload:
@@ -103,7 +129,7 @@ def read_body(body: bytes, *, content_type: str | None, filename: str | None, li
     _refuse_other_formats(body, start)
     if _JSON_START.match(start) or ("json" in label and start.lstrip().startswith((b"{", b"["))):
         fields, rows = _read_json(to_utf8(body, None, []), label, limits)
-        return JsonUpload(fields, lambda: rows, limits)
+        return JsonUpload(fields, rows, limits)
     return Upload(body, read_delimited, limits)
 
 
@@ -121,17 +147,26 @@ def _start_of_text(body: bytes) -> bytes:
 def _read_plain_envelope(body: bytes, limits: Limits) -> Upload | None:
     """Strict JSON with `rows`, which is nearly every request; None for anything else."""
     check_size(body, limits)
-    if numbers := read_number_rows(body):
-        return JsonUpload(
-            _parse_fields(numbers[0], limits), lambda: _split_envelope(body)["rows"], limits, numbers[1]
-        )
+    if (found := read_number_arrays(body, limits)) and (upload := _around_numbers(body, *found, limits)):
+        return upload
     try:
         raw = _split_envelope(body)
     except (ValueError, RecursionError):
         return None
     if (rows := raw.pop("rows", None)) is None or memoryview(rows)[0] != ord("["):
         return None
-    return JsonUpload(_parse_fields(raw, limits), lambda: rows, limits)
+    return JsonUpload(_parse_fields(raw, limits), rows, limits)
+
+
+def _around_numbers(body: bytes, read: NumberRows, place: slice, limits: Limits) -> Upload | None:
+    """A stand-in for the rows spares a second pass over them, and shows whether they are the envelope's."""
+    try:
+        raw = _split_envelope(body[: place.start] + _STAND_IN + body[place.stop :])
+    except (ValueError, RecursionError):
+        return None
+    if bytes(raw.pop("rows", b"")) != _STAND_IN:
+        return None
+    return _NumbersUpload(_parse_fields(raw, limits), msgspec.Raw(memoryview(body)[place]), limits, read)
 
 
 def _parse_fields(raw: dict[str, Any], limits: Limits) -> dict[str, Any]:

@@ -76,8 +76,12 @@ def are_objects(rows: Any) -> bool:
     return expected is dict
 
 
+def are_names(columns: Any) -> bool:
+    return isinstance(columns, list | tuple) and all(isinstance(name, str) for name in columns)
+
+
 def width_of_arrays(rows: Sequence[Sequence[Any]], columns: Any) -> int:
-    named = isinstance(columns, list | tuple) and all(isinstance(name, str) for name in columns)
+    named = are_names(columns)
     if columns is not None and not named:
         raise DataError("`columns` must be a list of names.")
     width = len(columns) if named else len(rows[0]) if rows else 0

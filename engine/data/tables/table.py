@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from engine.arrays import Indexes
+from engine.arrays import Flags, Floats, Indexes
 from engine.data.tables.cells import NO_ROWS, Cells
 from engine.data.tables.faults import CellsError
 from engine.data.tables.json_rows import Objects, are_objects, width_of_arrays
@@ -34,6 +34,15 @@ class Sheet:
     has_end: bool = True  # false if more blocks of the file follow, so that the last rows are no totals
 
 
+class Numbers(NamedTuple):
+    """What a reader has already read as numbers, which spares a wide table the rules for each column."""
+
+    array: Floats  # rows x all columns
+    is_plain: Flags  # by column: every cell is a finite number or missing, and so `array` holds it
+    has_points: Flags  # by column: some number is written with a decimal point
+    texts: dict[int, list[Any]]  # in JSON, the values of the other columns
+
+
 @dataclass(frozen=True)
 class Table:
     names: list[str]
@@ -47,6 +56,7 @@ class Table:
     records: Objects | None = None
     array: NDArray[Any] | None = None  # all cells, if they came as one numeric array
     frame: pl.DataFrame | None = None  # all cells, if they came from a file as one frame
+    numbers: Numbers | None = None
     kept: Indexes | None = None  # the rows that are left, if any were left out
     given: Callable[[int], Sequence[Any] | pl.Series] = field(kw_only=True)  # a column as it came
     n_earlier: int = 0  # rows in the blocks before this one, if a file is read in blocks

@@ -5,10 +5,13 @@ It decides nothing, and declines whatever the general reader might see different
 
 from typing import Any
 
+import numpy as np
+
 from engine.data import Encoded, Encoder, ReadOptions
 from engine.data.rows import are_surely_data
+from engine.data.tables.table import Numbers
 from engine.limits import Limits
-from engine.readers.number_rows import read_number_rows
+from engine.readers.number_rows import LEAST_BYTES, read_number_lines
 
 # Polars has a cost for each column, which a few thousand rows make up for.
 _MOST_BYTES, _MOST_LINES = 2**23, 2_000
@@ -26,12 +29,16 @@ def encode_plain_text(body: bytes, encoder: Encoder, options: ReadOptions, limit
     names = header.decode().split(",")
     if len(names) < 2 or "" in names or names != list(map(str.strip, names)) or encoder.schema.decimal == ",":
         return None
-    if encoder.takes_numbers(names) and not lines.translate(None, b"0123456789+-.eE,\n"):
-        # With brackets around them, lines of numbers are JSON.
-        numbers = read_number_rows(b'{"rows":[[%b]]}' % lines.replace(b"\n", b"],["))
-        if numbers and (encoded := encoder.try_fast_path(numbers[1], names, options)):
-            return encoded
+    numbers = _only_numbers(text) if len(lines) >= LEAST_BYTES and encoder.takes_numbers(names) else None
+    if numbers and (encoded := encoder.try_fast_path(numbers, names, options)):
+        return encoded
     return encoder.try_fast_path(_split_rows(lines), names, options, are_text=True)
+
+
+def _only_numbers(text: bytes) -> Numbers | None:
+    """With one at the start of every row, none is blank, or gives units or totals."""
+    rows = read_number_lines(text if text.endswith(b"\n") else text + b"\n", 1, ",")
+    return rows.numbers if rows and not np.isnan(rows.numbers.array[:, 0]).any() else None
 
 
 def _split_rows(text: bytes) -> list[Any] | None:

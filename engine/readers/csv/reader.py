@@ -3,7 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 
 from engine.arrays import Flags, Indexes
 from engine.data import ReadOptions, Table
+from engine.data.rows.framing import COLUMNS_SEEN
 from engine.data.tables.names import PADDING
 from engine.data.tables.table import Sheet
 from engine.errors import DataError
@@ -26,6 +27,7 @@ from engine.readers.csv.dialect import (
 from engine.readers.csv.scanning import Counts, IrregularQuotesError, count_cells
 from engine.readers.guards.sizes import check_cells, check_shape
 from engine.readers.header import ROWS_SEARCHED, Row, extent, find_header, note_titles
+from engine.readers.number_rows import LEAST_BYTES, NumberRows, read_number_lines
 from engine.readers.sheets import sheet_table, told_header
 from engine.readers.text import to_utf8
 
@@ -52,24 +54,56 @@ def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], lim
     width = int(np.bincount(counts).argmax()) if header is None else max(len(header), 1)
     n_read = min(int(counts.max(initial=width)), width + _SPARE_COLUMNS)
     check_shape(len(counts), n_read, limits)
-    frame = _read_text_cells(text, delimiter, start, n_read, len(counts))
+    sheet = Sheet(delimiter.strip(NO_DELIMITER), n_head_rows=start)
+    if rows := _wide_numbers(text, delimiter, start, counts, width):
+        table = _table_of_numbers(header, rows, sheet, options)
+    else:
+        frame = _read_text_cells(text, delimiter, start, n_read, len(counts))
+        table = _table_of_text(header, frame, counts, width, sheet, options)
+    return replace(table, warnings=warnings + note_titles(titles))
+
+
+def _wide_numbers(text: bytes, delimiter: str, start: int, counts: Counts, width: int) -> NumberRows | None:
+    """If no row is ragged or blank. A narrow table gains nothing, since its text is looked at anyway."""
+    if width < 2 * COLUMNS_SEEN or len(text) < LEAST_BYTES or delimiter == " " or (counts != width).any():
+        return None
+    rows = read_number_lines(text, start, delimiter)
+    if rows is None or rows.numbers.array.shape != (len(counts), width):
+        return None
+    array, is_plain = rows.numbers.array, rows.numbers.is_plain
+    unsure = np.isnan(array[:, is_plain.argmax()])
+    return (
+        None if 2 * is_plain.sum() < width or np.isnan(array[unsure][:, is_plain]).all(axis=1).any() else rows
+    )
+
+
+def _table_of_numbers(header: Row | None, rows: NumberRows, sheet: Sheet, options: ReadOptions) -> Table:
+    @cache
+    def column(at: int) -> pl.Series:
+        # A first line keeps polars from taking a cell's start for a byte-order mark, or for compression.
+        lines = b"_\n" + rows.column(at, b"\n")
+        return _read_text_cells(lines, sheet.delimiter or ",", 1, 1, len(rows.starts)).to_series()
+
+    shape = rows.numbers.array.shape
+    table = sheet_table(header, shape, column, lambda at: bool(_is_blank(column(at)).all()), sheet, options)
+    return replace(table, numbers=rows.numbers) if len(table.names) == shape[1] else table
+
+
+def _table_of_text(
+    header: Row | None, frame: pl.DataFrame, counts: Counts, width: int, sheet: Sheet, options: ReadOptions
+) -> Table:
     is_row, is_blank, is_ragged = _mark_rows(frame, counts, width, extent(header) if header else width)
     columns = (frame if is_row.all() else frame.filter(is_row)).get_columns()[:width]
-    table = sheet_table(
-        header,
-        (len(columns[0]), width),
-        columns.__getitem__,
-        lambda at: bool(_is_blank(columns[at]).all()),
-        Sheet(
-            delimiter.strip(NO_DELIMITER),
-            np.flatnonzero(is_blank[is_row]),
-            np.flatnonzero(is_ragged[is_row]),
-            partial(_from_the_right, frame.filter(is_ragged), counts[is_ragged] - width),
-            n_head_rows=start,
-        ),
-        options,
+    sheet = replace(
+        sheet,
+        blank_rows=np.flatnonzero(is_blank[is_row]),
+        ragged_rows=np.flatnonzero(is_ragged[is_row]),
+        from_the_right=partial(_from_the_right, frame.filter(is_ragged), counts[is_ragged] - width),
     )
-    return replace(table, warnings=warnings + note_titles(titles))
+    shape = len(columns[0]), width
+    return sheet_table(
+        header, shape, columns.__getitem__, lambda at: bool(_is_blank(columns[at]).all()), sheet, options
+    )
 
 
 def _read_head(
