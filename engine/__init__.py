@@ -25,8 +25,6 @@ from engine.inspection.tree_svg import tree_svg
 from engine.inspection.tree_text import tree_rules
 from engine.kernels.jit import set_spare_cache
 from engine.learners.training import fit, train
-from engine.models.bagged_loess import BaggedLoess
-from engine.models.boosted_forest import BoostedForest
 from engine.models.forest import Forest
 from engine.models.metrics import score
 from engine.models.model import Model
@@ -44,8 +42,6 @@ from engine.warming import compile_all, is_compiled, warm_up
 __version__ = "0.2.0.dev0"
 __all__ = [
     "LARGE_BATCH",
-    "BaggedLoess",
-    "BoostedForest",
     "Cancellation",
     "Dataset",
     "Encoded",

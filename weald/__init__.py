@@ -33,14 +33,7 @@ _HOMES = {
     "weald.model": ("Model", "TableWarning", "convert", "load"),
     "weald.training": ("train",),
     "engine": ("__version__",),
-    "engine.errors": (
-        "ConversionError",
-        "DataError",
-        "LimitError",
-        "ModelFileError",
-        "OptionError",
-        "WealdError",
-    ),
+    "engine.errors": tuple(name for name in __all__ if name.endswith("Error")),  # all the others
 }
 
 

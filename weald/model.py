@@ -3,7 +3,6 @@
 import html
 import warnings
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,9 +22,9 @@ from engine.results import (
     PairedComparison,
     Summary,
 )
+from weald.files import PathLike, read_file, write_file
 from weald.frames import as_labels, as_polars
 from weald.inputs import LIMITS, PredictFields, as_table, is_path
-from weald.output import PathLike, write_file
 
 _NEED_A_FRAME = ("keep", "quantiles", "explain", "explain_class")
 _FRAME_STYLE = "width: 100%; height: 800px; border: 0"
@@ -161,9 +160,7 @@ class Model:
 
 def load(source: PathLike | bytes) -> Model:
     """From a file that `save` or the service wrote. It is checked in full, and runs no code."""
-    return Model(
-        engine.load_model(source if isinstance(source, bytes) else Path(source).expanduser().read_bytes())
-    )
+    return Model(engine.load_model(source if isinstance(source, bytes) else read_file(source)))
 
 
 def convert(fitted: Any, *, target: str | None = None) -> Model:

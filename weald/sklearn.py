@@ -1,5 +1,6 @@
 """Estimators for scikit-learn's pipelines and searches. A fitted one has its `weald.Model` in `model_`."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,13 +32,17 @@ __all__ = [
 _WEIGHT = "(sample weight)"
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     """A parameter that is None is left to the engine's default."""
 
     _algorithm: ClassVar[str]
     _task: ClassVar[str]
-    random_state: Any
-    n_jobs: int | None
+    class_weight: str | dict[Any, float] | None = None
+    calibrate: bool | None = None
+    categorical: list[str] | None = None
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A data frame may hold text, categories and dates. Any table may have missing values."""
@@ -137,64 +142,28 @@ class _Classifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return y
 
 
+@dataclass(repr=False, eq=False)
 class _RandomForest(_Estimator):
     _algorithm = "random_forest"
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str | None = None,
-        max_depth: int | None = None,
-        min_samples_split: int | None = None,
-        min_samples_leaf: int | None = None,
-        max_features: float | str | None = None,
-        bootstrap: bool = True,
-        max_samples: float | None = None,
-        class_weight: str | dict[Any, float] | None = None,
-        calibrate: bool | None = None,
-        oob_score: bool = True,
-        tune: bool = False,
-        categorical: list[str] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_features = max_features
-        self.bootstrap = bootstrap
-        self.max_samples = max_samples
-        self.class_weight = class_weight
-        self.calibrate = calibrate
-        self.oob_score = oob_score
-        self.tune = tune
-        self.categorical = categorical
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_estimators: int = 100
+    _: KW_ONLY
+    criterion: str | None = None
+    max_depth: int | None = None
+    min_samples_split: int | None = None
+    min_samples_leaf: int | None = None
+    max_features: float | str | None = None
+    bootstrap: bool = True
+    max_samples: float | None = None
+    oob_score: bool = True
+    tune: bool = False
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class _BoostedForest(_Estimator):
     _algorithm = "boosted_forest"
 
-    def __init__(
-        self,
-        *,
-        monotonic: dict[str, int] | None = None,
-        class_weight: str | dict[Any, float] | None = None,
-        calibrate: bool | None = None,
-        categorical: list[str] | None = None,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.monotonic = monotonic
-        self.class_weight = class_weight
-        self.calibrate = calibrate
-        self.categorical = categorical
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    monotonic: dict[str, int] | None = None
 
 
 class RandomForestClassifier(_Classifier, _RandomForest):

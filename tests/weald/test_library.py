@@ -15,8 +15,8 @@ import safetensors.numpy
 import engine
 import weald
 from engine.results import DependenceCurve, Inspection
+from weald.files import replacing
 from weald.frames import as_polars
-from weald.output import replacing
 
 KINDS = {
     "polars": lambda frame: frame,

@@ -15,9 +15,9 @@ import engine
 from engine.errors import OptionError
 from weald.cli import flags
 from weald.cli.messages import say, warn
+from weald.files import replacing
 from weald.inputs import LIMITS, PredictFields
 from weald.model import as_frame, load
-from weald.output import replacing
 from weald.progress import progress_bar
 
 Columns = dict[str, Any]

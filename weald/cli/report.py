@@ -6,8 +6,8 @@ from pathlib import Path
 
 from weald.cli import flags
 from weald.cli.messages import say
+from weald.files import write_file
 from weald.model import load
-from weald.output import write_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:

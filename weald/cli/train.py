@@ -7,8 +7,8 @@ from pathlib import Path
 from engine.results import Summary
 from weald.cli import flags
 from weald.cli.messages import say, say_scores, say_table, warn
+from weald.files import replacing
 from weald.inputs import TrainFields
-from weald.output import replacing
 from weald.training import train
 
 _COLUMNS_SHOWN = 5

@@ -3,7 +3,6 @@
 import os
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -13,7 +12,7 @@ from pydantic import ValidationError
 from weald.client import answers
 from weald.client.bodies import table_request
 from weald.client.connection import Connection, ServiceError
-from weald.output import PathLike, write_file
+from weald.files import PathLike, read_file, write_file
 from weald.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -58,14 +57,8 @@ class Client:
     ) -> answers.Card:
         """Train there, with the `fields` of POST /train, and wait. Ctrl-C cancels the job."""
         with table_request(table, fields | {"labels": labels}, validation_rows) as request:
-            job = self._ask(
-                answers.Job,
-                "POST",
-                "/train",
-                is_repeatable=False,
-                headers={"Prefer": "respond-async"},
-                **request,
-            )
+            request["headers"] = {"Prefer": "respond-async"}
+            job = self._ask(answers.Job, "POST", "/train", is_repeatable=False, **request)
         try:
             job = self._follow(job, progress)
         except KeyboardInterrupt:
@@ -78,36 +71,24 @@ class Client:
 
     def predict(self, model: str, table: Any, **fields: Any) -> answers.Prediction:
         """With the `fields` of POST /predict, such as `keep`, `cutoff` or `explain`."""
-        with table_request(table, fields | {"model": model}) as request:
-            return self._ask(answers.Prediction, "POST", "/predict", **request)
+        return self._ask_about(table, answers.Prediction, "/predict", fields | {"model": model})
 
     def evaluate(
         self, model: str, table: Any, labels: Any = None, *, against: str | None = None, **fields: Any
     ) -> answers.Evaluation:
         """Scores on labelled rows; `against` another model, also whether this one is better."""
-        with table_request(table, fields | {"labels": labels}) as request:
-            return self._ask(
-                answers.Evaluation,
-                "POST",
-                _path(model, "evaluate"),
-                params=_given(against=against),
-                **request,
-            )
+        fields |= {"labels": labels, "against": against}
+        return self._ask_about(table, answers.Evaluation, _path(model, "evaluate"), fields)
 
     def drift(self, model: str, table: Any = None, **fields: Any) -> answers.Drift:
         """How a table differs from the training rows; or without one, how the model's traffic does."""
         if table is None:
             return self._ask(answers.Drift, "GET", _path(model, "drift"), params=_given(**fields))
-        with table_request(table, fields) as request:
-            return self._ask(answers.Drift, "POST", _path(model, "drift"), **request)
+        return self._ask_about(table, answers.Drift, _path(model, "drift"), fields)
 
     def push(self, model: "Model | PathLike", name: str | None = None) -> answers.Card:
         """Add a model, or a model's file, as the next version of `name`."""
-        content = (
-            Path(model).expanduser().read_bytes()
-            if isinstance(model, str | os.PathLike)
-            else model.to_bytes()
-        )
+        content = read_file(model) if isinstance(model, str | os.PathLike) else model.to_bytes()
         return self._ask(
             answers.Card, "POST", "/models", is_repeatable=False, params=_given(name=name), content=content
         )
@@ -171,6 +152,10 @@ class Client:
             raise ServiceError(
                 f"The answer to {method} {path} is not Weald's. Check the URL.", reply.status_code
             ) from error
+
+    def _ask_about(self, table: Any, kind: type[Reply], path: str, fields: dict[str, Any]) -> Reply:
+        with table_request(table, fields) as request:
+            return self._ask(kind, "POST", path, **request)
 
     def _file(self, model: str, **query: Any) -> bytes:
         return self._connection.send("GET", _path(model, "file"), params=query).content

@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all."""
+"""A caller's files. One is written whole or not at all."""
 
 import os
 import secrets
@@ -35,6 +35,10 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def read_file(path: PathLike) -> bytes:
+    return Path(path).expanduser().read_bytes()
 
 
 def write_file(path: PathLike, content: bytes) -> None:
