@@ -17,7 +17,6 @@ from app.api.schemas import (
     NAME_PATTERN,
     REFERENCE_HELP,
     AliasHistory,
-    AliasMove,
     Card,
     ListedModel,
     ModelList,
@@ -138,8 +137,8 @@ async def set_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> Promot
 async def get_alias(name: Name, alias: AliasName, raw: CurrentRequest) -> AliasHistory:
     """The version that the alias means, and those that it has meant."""
     moves = await in_thread(raw.service.registry.catalogue.alias_history, name, alias)
-    history, number = [AliasMove(**move._asdict()) for move in moves], moves[0].version
-    return AliasHistory(name=name, alias=alias, version=number, model=f"{name}@{number}", history=history)
+    number = moves[0].version
+    return AliasHistory(name=name, alias=alias, version=number, model=f"{name}@{number}", history=moves)
 
 
 @router.delete("/models/{name}/aliases/{alias}", status_code=204)

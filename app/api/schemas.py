@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, SkipValidation, model_validator
 
+from app.store.catalogue import AliasMove
 from app.store.job_records import Job
 from app.store.registry import Stored
 from app.store.versions import NAME, Version
@@ -109,11 +110,6 @@ class Alias(BaseModel):
 class Promoted(Alias):
     new_columns: list[str] = Field(description="Those that it needs, and the alias's last version did not.")
     warnings: list[str]
-
-
-class AliasMove(BaseModel):
-    version: int
-    at: str | None = Field(description="In ISO 8601. Null if release 0.1 set it.")
 
 
 class AliasHistory(Alias):

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
 
+from pydantic import BaseModel, Field
 from sqlalchemy import Connection, func, select
 
 from app.errors import ConflictError, NotFoundError, OutageError, StorageError
@@ -19,11 +19,9 @@ _MOVES_KEPT = 1_000  # of each alias
 _NOBODY = ""  # owns the loose files that any worker may delete
 
 
-class Move(NamedTuple):
-    """An alias was pointed at a version."""
-
+class AliasMove(BaseModel):
     version: int
-    at: str | None  # None for an alias that is older than the history
+    at: str | None = Field(description="In ISO 8601. Null if release 0.1 set it.")
 
 
 class Catalogue:
@@ -117,13 +115,13 @@ class Catalogue:
             db.execute(aliases.insert().values(name=name, alias=alias, version=number))
             _record_move(db, name, alias, number)
 
-    def alias_history(self, name: str, alias: str) -> list[Move]:
+    def alias_history(self, name: str, alias: str) -> list[AliasMove]:
         """Newest first, so the first is where the alias points now."""
         moves = alias_history.select().filter_by(name=name, alias=alias)
         with self._database.read() as db:
             _matching(db, f"{name}@{alias}")
             rows = db.execute(moves.order_by(alias_history.c.number.desc()))
-            return [Move(row.version, row.at) for row in rows]
+            return [AliasMove(version=row.version, at=row.at) for row in rows]
 
     def remove_alias(self, name: str, alias: str) -> None:
         with self._change(name) as db:

@@ -15,18 +15,13 @@ from app.store.catalogue import Catalogue
 from app.store.versions import Version
 from engine.errors import ModelFileError
 
-_OUTLINE = {"algorithm", "task", "target", "n_rows", "data", "weald_version", "description", "tags"}
-_OUTLINE_OF_OOB = {"n_rows", "coverage", "baseline", "accuracy", "auc", "log_loss", "rmse", "r2"}
-_OUTLINE_OF_SCORES: Any = {
-    "oob": _OUTLINE_OF_OOB,
-    "forward": {"column", "clearly_worse", *_OUTLINE_OF_OOB},
-    "pruning": {
-        "method": True,
-        "leaves_before": True,
-        "leaves": True,
-        "error": True,
-        "validation": _OUTLINE_OF_OOB,
-    },
+_MAIN_SCORES = {"n_rows", "coverage", "baseline", "accuracy", "auc", "log_loss", "rmse", "r2"}
+_WHOLE = ("algorithm", "task", "target", "n_rows", "data", "weald_version", "description", "tags")
+_OUTLINE: Any = dict.fromkeys(_WHOLE, True) | {
+    "oob": _MAIN_SCORES,
+    "forward": {"column", "clearly_worse", *_MAIN_SCORES},
+    "pruning": dict.fromkeys(("method", "leaves_before", "leaves", "error"), True)
+    | {"validation": _MAIN_SCORES},
 }
 
 
@@ -46,7 +41,7 @@ class Registry:
     def add(self, name: str | None, model: engine.Model, content: bytes, job_id: str | None = None) -> Stored:
         """`content` is the model's file. Once this returns, the version survives a crash."""
         sample = None if model.sample is None else engine.dump_sample(model.sample)
-        outline = model.summary.model_dump_json(include=dict.fromkeys(_OUTLINE, True) | _OUTLINE_OF_SCORES)
+        outline = model.summary.model_dump_json(include=_OUTLINE)
         file = secrets.token_hex(16)
         with self._loose(file):
             try:

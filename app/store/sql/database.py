@@ -64,11 +64,11 @@ class Database(ABC):
                     f"The catalogue has format {found}, and this release reads up to "
                     f"{tables.FORMAT_VERSION}. Upgrade Weald."
                 )
-            if found == 0:
-                tables.metadata.create_all(db, checkfirst=False)
-                db.execute(tables.revision.insert().values(number=0))
             if found < tables.FORMAT_VERSION:
+                tables.metadata.create_all(db, checkfirst=found > 0)  # at first, one that exists is not ours
                 self._upgrade(db, found)
+            if found == 0:
+                db.execute(tables.revision.insert().values(number=0))
 
     @abstractmethod
     def _begin(self, writes: bool) -> AbstractContextManager[Connection]: ...

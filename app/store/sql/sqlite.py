@@ -15,38 +15,23 @@ from app.store.sql.database import Database
 from app.store.sql.tables import FORMAT_VERSION
 
 _MOST_SECONDS = 30
-# Each takes the database to the format that is its key. A release adds one, and never edits another.
+# Each takes the database to the format that is its key. Tables that it lacked have been made by then.
 _MIGRATIONS = {
     2: """
     ALTER TABLE versions ADD COLUMN search_text TEXT NOT NULL DEFAULT '';
     UPDATE versions
         SET search_text = casefold(name || ' ' || coalesce(json_extract(outline, '$.target'), ''));
-    CREATE TABLE alias_history (
-        name TEXT NOT NULL, alias TEXT NOT NULL, number INTEGER NOT NULL, version INTEGER NOT NULL, at TEXT,
-        PRIMARY KEY (name, alias, number)
-    );
     INSERT INTO alias_history SELECT name, alias, 1, version, NULL FROM aliases;
     ALTER TABLE jobs ADD COLUMN name TEXT;
     ALTER TABLE jobs ADD COLUMN created TEXT;
     ALTER TABLE jobs ADD COLUMN started TEXT;
     ALTER TABLE jobs ADD COLUMN ended TEXT;
     UPDATE jobs SET name = substr(model, 1, instr(model, '@') - 1);
-    CREATE TABLE traffic (
-        name TEXT NOT NULL, version INTEGER NOT NULL, seconds BIGINT NOT NULL, start BIGINT NOT NULL,
-        counts BLOB NOT NULL,
-        PRIMARY KEY (name, version, seconds, start),
-        FOREIGN KEY (name, version) REFERENCES versions ON DELETE CASCADE
-    );
-    CREATE TABLE traffic_statuses (
-        name TEXT NOT NULL, version INTEGER NOT NULL, published BIGINT NOT NULL, status TEXT NOT NULL,
-        PRIMARY KEY (name, version), FOREIGN KEY (name, version) REFERENCES versions ON DELETE CASCADE
-    );
     """,
     3: """
     ALTER TABLE names ADD COLUMN revision BIGINT NOT NULL DEFAULT 0;
     ALTER TABLE jobs ADD COLUMN number BIGINT NOT NULL DEFAULT 0;
     UPDATE jobs SET number = rowid;
-    CREATE TABLE heartbeats (worker TEXT PRIMARY KEY, beat BIGINT NOT NULL);
     """,
 }
 
