@@ -6,18 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from engine.data import Feature
 from engine.data.parse.categories import written
 from engine.errors import OptionError
 from engine.inspection.tree_text import as_literal, on_one_line
-from engine.kernels.tree import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, Trees
+from engine.kernels.tree import BIT_SET, LEAF, MISSING_RIGHT, Trees
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.models.boosted_forest import BoostedForest
 from engine.models.forest import Forest
 from engine.models.model import Model
-from engine.options import Label
 from engine.results import TreeNode, TreeView
-from engine.trees.cutting import Subtrees
+from engine.trees.cutting import Subtrees, right_categories
 
 _CELLS_PER_NODE = 50  # what a node takes in memory, against a number in an answer
 
@@ -35,22 +33,15 @@ def view_tree(
     whole = Subtrees(model.trees.tree(index), len(model.classes or ()), model.schema.n_categories)
     shown, sources = whole.cut_back(whole.outline.depths < (math.inf if depth is None else depth))
     check_limit(limits, "max_answer_cells", len(sources) * _CELLS_PER_NODE, "cells (set a 'depth')")
-    records, weights = shown.nodes.tolist(), whole.outline.weights[sources].tolist()
-    nodes = []
-    for place, (record, weight, outcome, class_weights) in enumerate(
-        zip(
-            records,
-            weights,
-            whole.as_leaves.predictions[sources].tolist(),
-            _class_weights(model, shown),
-            strict=True,
-        )
-    ):
+    weights, outcomes = whole.outline.weights[sources].tolist(), whole.as_leaves.predictions[sources].tolist()
+    nodes, by_class = [], _class_weights(model, shown)
+    for place, record in enumerate(shown.nodes.tolist()):
+        weight, outcome = weights[place], outcomes[place]
         fields = {} if record[-1] == LEAF else _describe_split(model, shown, place, record)
         if model.classes is not None:
             outcome = model.classes[int(outcome)]
             fields["shares"] = {
-                written(model.classes[at]): own / weight for at, own in sorted(class_weights.items())
+                written(model.classes[at]): own / weight for at, own in sorted(by_class[place].items())
             }
         nodes.append(TreeNode(weight=weight, prediction=outcome, **fields))
     for place in np.flatnonzero(whole.is_split[sources] & (shown.nodes["kind"] == LEAF)).tolist():
@@ -101,21 +92,11 @@ def _describe_split(
     }
     name = on_one_line(feature.name)
     if kind >= BIT_SET:
-        categories = _categories_in(tree, feature, int(value), kind)
+        codes = right_categories(tree.sets, int(value), kind, feature.n_categories)
+        categories = [(feature.source.categories or [])[code] for code in codes]
         listed = ", ".join("missing" if category is None else as_literal(category) for category in categories)
         return fields | {"right_categories": categories, "rule": f"{name} not in {{{listed}}}"}
     if math.isinf(value):
         return fields | {"rule": f"{name} is {'missing' if missing == 'left' else 'present'}"}
     rule = f"{name} <= {feature.show(value)}{' or missing' if missing == 'left' else ''}"
     return fields | {"threshold": value, "rule": rule}
-
-
-def _categories_in(tree: Trees, feature: Feature, first: int, kind: int) -> list[Label | None]:
-    if kind == LIST_SET:
-        codes = np.sort(tree.sets[first + 1 : first + 1 + tree.sets[first]]).astype(np.intp)
-    else:
-        words = tree.sets[first : first + -(-feature.n_categories // 32)]
-        codes = np.flatnonzero(
-            np.unpackbits(words.view(np.uint8), count=feature.n_categories, bitorder="little")
-        )
-    return [(feature.source.categories or [])[code] for code in codes]

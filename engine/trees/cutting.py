@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from engine.arrays import Floats, Int32s, Int64s
 from engine.kernels import subtrees as kernels
 from engine.kernels.subtrees import AsLeaves, Outline
-from engine.kernels.tree import NODE, Trees
+from engine.kernels.tree import LIST_SET, NODE, Trees
 
 
 def outline_of(tree: Trees) -> Outline:
@@ -14,6 +14,13 @@ def outline_of(tree: Trees) -> Outline:
     outline = Outline(np.empty(size, np.int64), np.empty(size, np.int64), np.empty(size))
     kernels.outline_tree(tree, outline)
     return outline
+
+
+def right_categories(sets: Int32s, first: int, kind: int, n_categories: int) -> Int64s:
+    """The codes that a split sends right, in order. Its set starts at `first`."""
+    if kind == LIST_SET:
+        return np.sort(sets[first + 1 : first + 1 + sets[first]]).astype(np.int64)
+    return np.flatnonzero(np.unpackbits(sets[first:].view(np.uint8), count=n_categories, bitorder="little"))
 
 
 class Subtrees:

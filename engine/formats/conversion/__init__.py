@@ -14,10 +14,8 @@ _READERS = {"lightgbm": read_lightgbm, "xgboost": read_xgboost, "sklearn": read_
 
 def convert(fitted: Any, target: str | None = None) -> Model:
     """`target` names the column that holds the true answers, which those libraries do not record."""
-    libraries, kind = (
-        {base.__module__.partition(".")[0] for base in type(fitted).__mro__},
-        type(fitted).__name__,
-    )
+    kind = type(fitted).__name__
+    libraries = {base.__module__.partition(".")[0] for base in type(fitted).__mro__}
     library = next((name for name in _READERS if name in libraries), None)
     try:
         if library is None:

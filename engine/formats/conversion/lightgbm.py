@@ -18,10 +18,8 @@ def read_lightgbm(fitted: Any) -> Source:
     refuse_unless(hasattr(booster, "dump_model"), "it is no model")
     model = booster.dump_model()  # up to the best iteration, as `predict` goes
     n_classes, scale = _read_objective(model)
-    n_outputs, roots = (
-        model["num_tree_per_iteration"],
-        [tree["tree_structure"] for tree in model["tree_info"]],
-    )
+    n_outputs = model["num_tree_per_iteration"]
+    roots = [tree["tree_structure"] for tree in model["tree_info"]]
     if model["average_output"]:
         scale *= n_outputs / len(roots)
     trees = [_read_tree(root, index % n_outputs, scale) for index, root in enumerate(roots)]
@@ -63,22 +61,10 @@ def _read_tree(root: Json, output: int, scale: float) -> SourceTree:
             splits[index], test = CategorySplit(codes, go_left=True, unseen_left=False), (0.0, False)
         else:
             test = _numeric_test(node)
-        rows.append(
-            (
-                len(nodes),
-                len(nodes) + 1,
-                node["split_feature"],
-                *test,
-                0.0,
-                node["internal_count"],
-                node["split_gain"],
-            )
-        )
+        left, weight, gain = len(nodes), node["internal_count"], node["split_gain"]
+        rows.append((left, left + 1, node["split_feature"], *test, 0.0, weight, gain))
         nodes += node["left_child"], node["right_child"]
-    left, right, features, thresholds, missing_left, values, weights, gains = map(
-        np.array, zip(*rows, strict=True)
-    )
-    return SourceTree(left, right, features, thresholds, missing_left, values, weights, gains, splits, output)
+    return SourceTree._make([*map(np.array, zip(*rows, strict=True)), splits, output])
 
 
 def _numeric_test(node: Json) -> tuple[float, bool]:

@@ -23,21 +23,16 @@ _LOG_ODDS, _LOGITS = "binary:logistic", ("multi:softprob", "multi:softmax")
 
 def read_xgboost(fitted: Any) -> Source:
     learner = json.loads(_booster(fitted).save_raw("json"))["learner"]
-    booster, sizes, objective = (
-        learner["gradient_booster"],
-        learner["learner_model_param"],
-        learner["objective"]["name"],
-    )
+    booster, sizes = learner["gradient_booster"], learner["learner_model_param"]
+    objective = learner["objective"]["name"]
     refuse_unless(booster["name"] != "gblinear", "its booster 'gblinear' has no trees")
     refuse_unless(
         objective in (*_NUMBERS, _LOG_ODDS, *_LOGITS),
         f"its objective {objective!r} has a link that Weald lacks",
     )
     refuse_unless(sizes["num_target"] == "1", "it predicts several targets")
-    model, n_classes = (
-        booster.get("gbtree", booster)["model"],
-        2 if objective == _LOG_ODDS else int(sizes["num_class"]),
-    )
+    model = booster.get("gbtree", booster)["model"]
+    n_classes = 2 if objective == _LOG_ODDS else int(sizes["num_class"])
     scales = booster.get("weight_drop") or model.get("weight_drop") or [1.0] * len(model["trees"])  # of DART
     trees = [_read_tree(*parts) for parts in zip(model["trees"], model["tree_info"], scales, strict=True)]
     classes = np.asarray(getattr(fitted, "classes_", range(n_classes))).tolist() or None

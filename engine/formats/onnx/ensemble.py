@@ -15,6 +15,7 @@ from engine.formats.onnx.graph import tensor
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.votes import SCORES, SHARES
 from engine.kernels.tree import BIT_SET, LEAF, MISSING_LEFT, NODE
+from engine.trees.cutting import right_categories
 
 _BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
 _MOST_NODES = 80_000_000  # at some 20 bytes each, since a protobuf ends at 2 GB
@@ -96,9 +97,5 @@ def _layers_of_shares(leaves: Floats, distributions: Floats) -> Iterator[tuple[I
 
 def _members(split: Any, sets: Int32s, n_categories: Int32s) -> Floats:
     """The categories that go right, and the NaN that ends a set."""
-    words, size = sets[int(split["value"]) :], n_categories[split["feature"]]
-    if split["kind"] == BIT_SET:
-        listed = np.flatnonzero(np.unpackbits(words.view(np.uint8), count=size, bitorder="little"))
-    else:
-        listed = words[1 : 1 + words[0]].astype(np.int64)
+    listed = right_categories(sets, int(split["value"]), split["kind"], n_categories[split["feature"]])
     return np.append(listed if len(listed) else -1, np.nan)  # a set may not be empty, and no code is -1
