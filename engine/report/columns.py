@@ -33,12 +33,9 @@ def drivers(model: Model, sample: Sample | None) -> Drivers:
     rises = found.permutation or {}
     if rises:
         charts.append(_permutation(summary, rises))
-    used = [name for name in rises or leading if summary.importance.get(name)]
-    traced = (
-        used
-        if sample
-        else [name for name in used if summary.inspection and name in summary.inspection.dependence]
-    )
+    traced = [name for name in rises or leading if summary.importance.get(name)]
+    if not sample:
+        traced = [name for name in traced if summary.inspection and name in summary.inspection.dependence]
     plots = [dependence(model, sample, name) for name in traced[:_MOST_PLOTTED]]
     return Drivers(
         charts, _dependence_charts(summary, [plot for plot in plots if plot.values]), found.warnings

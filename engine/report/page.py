@@ -4,7 +4,7 @@ from engine.models.bagged_loess import BaggedLoess
 from engine.models.forest import Forest
 from engine.models.model import Model
 from engine.report import columns, confusion, curves, fit, scores, tree
-from engine.report.rendering import render, report_assets, report_policy
+from engine.report.rendering import render
 from engine.trees.sample import Sample
 
 _READING = {"delimiter", "decimal", "date_format", "missing_values"}
@@ -14,11 +14,8 @@ def render_report(model_id: str, model: Model, sample: Sample | None) -> str:
     summary, has_trees = model.summary, isinstance(model, Forest)
     judged = fit.judged_rows(model, sample) if isinstance(model, Forest) and sample else None
     return render(
-        "report.html",
         id=model_id,
         summary=summary,
-        assets=report_assets(),
-        policy=report_policy(),
         scores=scores.headline(summary),
         confusion=confusion.tabulate(model, judged),
         fit=fit.predicted_against_actual(judged) if judged and not model.classes else None,

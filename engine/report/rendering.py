@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from engine.report import wording
 
-STATIC = Path(__file__).parent / "static"
+_STATIC = Path(__file__).parent / "static"
 _NOTHING_ELSE = "default-src 'none'; base-uri 'none'; form-action 'none'"
 
 _TEMPLATES = Environment(
@@ -20,22 +20,16 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(
-    label=wording.label,
-    number=wording.number,
-    percent=wording.percent,
-    plain=wording.plain,
-    rule=wording.rule,
-    setting=wording.setting,
-)
+_FILTERS = wording.label, wording.number, wording.percent, wording.plain, wording.rule, wording.setting
+_TEMPLATES.filters |= {function.__name__: function for function in _FILTERS}
 
 
-def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(values)
+def render(**parts: Any) -> str:
+    return _TEMPLATES.get_template("report.html").render(parts, assets=_assets(), policy=report_policy())
 
 
 @cache
-def report_assets() -> dict[str, str]:
+def _assets() -> dict[str, str]:
     """What a report carries inside it."""
     return {
         "style": _read("theme.css") + _read("report.css"),
@@ -47,12 +41,10 @@ def report_assets() -> dict[str, str]:
 @cache
 def report_policy() -> str:
     """By hashes, which still hold in a saved file."""
-    hashes = {
-        name: b64encode(sha256(text.encode()).digest()).decode() for name, text in report_assets().items()
-    }
+    hashes = {name: b64encode(sha256(text.encode()).digest()).decode() for name, text in _assets().items()}
     sources = "style-src 'sha256-{style}'; script-src 'sha256-{library}' 'sha256-{script}'; img-src data:"
     return f"{_NOTHING_ELSE}; {sources.format_map(hashes)}"
 
 
 def _read(name: str) -> str:
-    return (STATIC / name).read_text(encoding="utf-8")
+    return (_STATIC / name).read_text(encoding="utf-8")

@@ -27,14 +27,14 @@ class Headline(NamedTuple):
     metrics: Metrics | None = None
 
 
-def held_back_metrics(summary: Summary) -> tuple[Metrics, str] | None:
-    """Metrics on rows that were not learnt from, and what those rows are called."""
+def held_back_metrics(summary: Summary) -> tuple[Metrics, str, str] | None:
+    """Metrics on rows that were not learnt from, what those rows are called, and a sentence on them."""
     if summary.forward and (summary.forward.clearly_worse or not summary.oob):
-        return summary.forward, "latest rows"
+        return summary.forward, "latest rows", _FORWARD
     if summary.oob and summary.oob.n_rows:
-        return summary.oob, "out-of-bag rows"
+        return summary.oob, "out-of-bag rows", _OUT_OF_BAG
     if summary.pruning and summary.pruning.validation and summary.pruning.validation.n_rows:
-        return summary.pruning.validation, "rows of the pruning set"
+        return summary.pruning.validation, "rows of the pruning set", _PRUNING_SET
     return None
 
 
@@ -47,14 +47,7 @@ def chosen_step(summary: Summary) -> PruningStep | None:
 
 def headline(summary: Summary) -> Headline:
     if held_back := held_back_metrics(summary):
-        metrics, _ = held_back
-        source = (
-            _OUT_OF_BAG
-            if metrics is summary.oob
-            else _FORWARD
-            if metrics is summary.forward
-            else _PRUNING_SET
-        )
+        metrics, _, source = held_back
         rows = Score("Rows scored", number(metrics.n_rows))
         return Headline(source, [*_scores(metrics), *_second_opinion(summary, metrics), rows], metrics)
     step = chosen_step(summary)
@@ -84,23 +77,21 @@ def _second_opinion(summary: Summary, leading: Metrics) -> list[Score]:
 
 
 def _scores(metrics: Metrics) -> list[Score]:
+    scores = []
+    if metrics.auc is not None:
+        scores.append(Score("AUC", near_one(metrics.auc), "A constant guess: 0.5"))
     if metrics.accuracy is not None:
         recalls = [own.recall for own in metrics.per_class or () if own.recall is not None] or [0]
-        ranking = (
-            [] if metrics.auc is None else [Score("AUC", near_one(metrics.auc), "A constant guess: 0.5")]
-        )
-        return [
-            *ranking,
+        scores += [
             Score("Accuracy", percent(metrics.accuracy), f"A constant guess: {percent(metrics.baseline)}"),
             Score("Balanced accuracy", percent(sum(recalls) / len(recalls)), "Every class counts alike"),
         ]
-    amounts = (
-        ("RMSE", metrics.rmse, f"A constant guess: {number(metrics.baseline or 0)}"),
-        ("MAE", metrics.mae, "The average miss"),
-    )
-    explained = (
-        [] if metrics.r2 is None else [Score("R²", near_one(metrics.r2), "Share of variance explained")]
-    )
-    return [
-        Score(name, number(value), note) for name, value, note in amounts if value is not None
-    ] + explained
+    if metrics.rmse is not None:
+        scores.append(
+            Score("RMSE", number(metrics.rmse), f"A constant guess: {number(metrics.baseline or 0)}")
+        )
+    if metrics.mae is not None:
+        scores.append(Score("MAE", number(metrics.mae), "The average miss"))
+    if metrics.r2 is not None:
+        scores.append(Score("R²", near_one(metrics.r2), "Share of variance explained"))
+    return scores

@@ -32,18 +32,8 @@ export const formatMoment = (iso) =>
 
 /** A name and then amounts in each row. */
 export function table(headings, rows) {
-  const line = (tag, cells) =>
-    element(
-      "tr",
-      {},
-      cells.map((cell, at) => element(tag, { className: at ? "amount" : "" }, cell)),
-    );
-  return element(
-    "table",
-    {},
-    line("th", headings),
-    rows.map((row) => line("td", row)),
-  );
+  const line = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  return element("table", {}, line("th", headings), ...rows.map((row) => line("td", row)));
 }
 
 export function saveFile(blob, download) {
