@@ -8,7 +8,14 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
+export const block = (className, ...children) => element("div", { className }, ...children);
+
 export const hint = (text, tag = "span") => element(tag, { className: "hint" }, text);
+
+/** A hint that is a paragraph of its own. */
+export const note = (text) => hint(text, "p");
+
+export const field = (text, ...parts) => element("label", { className: "narrow" }, text, ...parts);
 
 export const badges = (names) => names.map((name) => element("span", { className: "badge" }, name));
 
@@ -16,6 +23,10 @@ export const alertArea = () => element("div", { role: "alert" });
 
 /** `choices` are pairs of a value and its text. */
 export const optionsOf = (choices) => choices.map(([value, text]) => new Option(text, value));
+
+export const dropdown = (choices) => element("select", {}, optionsOf(choices));
+
+export const submitButton = (text) => element("button", { className: "primary" }, text);
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 

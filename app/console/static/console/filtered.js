@@ -17,8 +17,8 @@ export class FilteredList {
 
   constructor(columns, render, className = "") {
     [this.#columns, this.#render, this.#list] = [columns, render, element("div", { className })];
-    const note = hint(`At most ${MOST_SHOWN} of ${count(columns.length, "column")} are shown.`);
-    const filter = element("label", { className: "filter" }, "Find a column", this.#search, note);
+    const size = hint(`At most ${MOST_SHOWN} of ${count(columns.length, "column")} are shown.`);
+    const filter = element("label", { className: "filter" }, "Find a column", this.#search, size);
     this.element = element("div", {}, columns.length > MOST_SHOWN && filter, this.#list);
     this.#show();
   }

@@ -1,7 +1,7 @@
 // The list of models at the side, which a phone folds away.
 
 import { describeScore, listVersions } from "./catalogue.js";
-import { byId, element, hint } from "./dom.js";
+import { byId, element, note } from "./dom.js";
 import { currentPlace, linkTo } from "./links.js";
 
 const MOST_WITHOUT_SEARCH = 8;
@@ -30,11 +30,11 @@ function draw() {
     .filter(({ name, target }) => `${name} ${target ?? ""}`.toLowerCase().includes(wanted))
     .map(linkOf);
   const absence = newest.length ? "No model matches." : "Your models will be listed here.";
-  byId("library").replaceChildren(...(links.length ? links : [hint(absence, "p")]));
+  byId("library").replaceChildren(...(links.length ? links : [note(absence)]));
 }
 
 function linkOf(version) {
-  const facts = hint([version.target, describeScore(version)].filter(Boolean).join(" · "));
+  const facts = note([version.target, describeScore(version)].filter(Boolean).join(" · "));
   const ariaCurrent = version.name === currentPlace().id.split("@")[0];
   return element("a", { href: linkTo(version.id), ariaCurrent }, version.name, facts);
 }

@@ -1,7 +1,7 @@
 // Shows the service's errors and warnings, with a button for each option that they name.
 
 import { Problem } from "./api.js";
-import { button, element } from "./dom.js";
+import { block, button, element } from "./dom.js";
 import { describeProblem, inPlainWords } from "./messages.js";
 
 const NAMED = /`(\w+)`|'(?:query\.|path\.)?(\w+)'/g;
@@ -40,11 +40,10 @@ function notice(kind, paragraphs, original, findControl) {
   const buttons = [...named]
     .filter(findControl)
     .map((name) => button(`Set ${name}`, () => reveal(findControl(name))));
-  return element(
-    "div",
-    { className: `notice ${kind}` },
+  return block(
+    `notice ${kind}`,
     paragraphs.map((paragraph) => element("p", {}, paragraph)),
-    buttons.length && element("div", { className: "actions" }, buttons),
+    buttons.length && block("actions", buttons),
   );
 }
 

@@ -1,7 +1,7 @@
 // A box for each option of a route, made from the OpenAPI document so that the two cannot drift apart.
 
 import { call } from "./api.js";
-import { element, hint, optionsOf } from "./dom.js";
+import { block, element, hint, optionsOf } from "./dom.js";
 
 const BOOLEANS = ["true", "false"];
 let description;
@@ -15,7 +15,7 @@ export async function optionsAt(path) {
 }
 
 export class OptionBoxes {
-  element = element("div", { className: "fields" });
+  element = block("fields");
   #boxes = [];
 
   fill(options) {

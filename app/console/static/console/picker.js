@@ -1,7 +1,7 @@
 // Takes a table, with the options for reading it, and learns its columns from the service.
 
 import { call, tableForm } from "./api.js";
-import { alertArea, count, element, hint, optionsOf } from "./dom.js";
+import { alertArea, block, count, element, hint, optionsOf } from "./dom.js";
 import { DropZone } from "./dropping.js";
 import { problemNotice, tell, warningNotice } from "./notices.js";
 import { OptionBoxes, optionsAt } from "./options.js";
@@ -36,7 +36,7 @@ export class TablePicker {
     this.#zone = new DropZone(prompt, KINDS, (file) => this.#take(file));
     this.#details.onchange = this.#sheet.onchange = () => (this.#latest = this.#read());
     const parts = [this.#zone.element, this.#sheetField, this.#notice, this.#details];
-    this.element = element("div", { className: "stack" }, parts);
+    this.element = block("stack", parts);
   }
 
   /** Resolves to whether the file, as last read, is a table. */

@@ -1,7 +1,7 @@
 // A name's aliases: where each points, and where it pointed before.
 
 import { call, modelPath } from "../api.js";
-import { badges, button, element, formatMoment, hint } from "../dom.js";
+import { badges, block, button, element, formatMoment, note } from "../dom.js";
 
 const MOST_MOVES = 5;
 
@@ -15,10 +15,9 @@ export async function aliasRows(name, versions, remove) {
     const moves = history
       .slice(0, MOST_MOVES)
       .map((move) => `@${move.version}${move.at ? ` from ${formatMoment(move.at)}` : ""}`);
-    const text = element("div", {}, badges([alias]), `is version ${version}`, hint(moves.join(" · "), "p"));
-    return element(
-      "div",
-      { className: "entry" },
+    const text = element("div", {}, badges([alias]), `is version ${version}`, note(moves.join(" · ")));
+    return block(
+      "entry",
       text,
       button("Remove", () => remove(alias), { ariaLabel: `Remove the alias ${alias}` }),
     );

@@ -2,7 +2,7 @@
 
 import { drawCharts, formatNear, formatNumber, formatPercent } from "../../charts.js";
 import { heldOutScores } from "../catalogue.js";
-import { count, element, hint, section } from "../dom.js";
+import { block, count, element, hint, note, section } from "../dom.js";
 import { problemNotice, warningNotice } from "../notices.js";
 
 const MOST_CLASSES = 5;
@@ -62,14 +62,10 @@ function explanationCard(
   const rest = bars.splice(MOST_COLUMNS);
   if (rest.length) bars.push({ label: count(rest.length, "other column"), amount: sumOf(rest) });
   const subject = classes ? `the probability of ${prediction}` : "the prediction";
-  return element(
-    "section",
-    { className: "card" },
-    element("h2", {}, "Why this answer"),
-    hint(
-      `How each column moves ${subject}, from a base of ${format(base)} to ${format(base + sumOf(bars))} here.`,
-      "p",
-    ),
+  const course = `from a base of ${format(base)} to ${format(base + sumOf(bars))} here`;
+  return section(
+    "Why this answer",
+    note(`How each column moves ${subject}, ${course}.`),
     barPlot(bars, { scale: classes ? "percent" : "numeric" }, "Moves it by"),
   );
 }
@@ -83,5 +79,5 @@ function barPlot(bars, axis, name) {
   const ariaLabel = bars.map(({ label, amount }) => `${label}: ${formatNumber(amount)}`).join("; ");
   const canvas = element("canvas", { role: "img", ariaLabel });
   canvas.dataset.chart = JSON.stringify({ x: axis, y: { labels: bars.map(({ label }) => label) }, series });
-  return element("div", { className: "plot" }, canvas);
+  return block("plot", canvas);
 }

@@ -1,7 +1,7 @@
 // A cutoff to drag, with the precision and recall that it gave on labelled rows.
 
 import { formatPercent } from "../../charts.js";
-import { element, hint, section } from "../dom.js";
+import { element, note, section } from "../dom.js";
 import { scoreCards } from "./scores.js";
 
 const USUAL = 0.5;
@@ -41,5 +41,5 @@ export function cutoffSlider(card, { cutoffs, positive }, rowsName) {
   };
   show();
   const help = `Rows count as ${positive} from this probability on, in a scored file and in the request to copy. The figures are from ${rowsName}.`;
-  return section("Cutoff", hint(help, "p"), slider, figures);
+  return section("Cutoff", note(help), slider, figures);
 }

@@ -2,7 +2,7 @@
 
 import { formatNumber, formatPercent } from "../../charts.js";
 import { call, modelPath } from "../api.js";
-import { alertArea, badges, count, element, hint, optionsOf, section, table } from "../dom.js";
+import { alertArea, badges, block, count, dropdown, field, note, section, table } from "../dom.js";
 import { attempt, warningNotice } from "../notices.js";
 import { scoreCards } from "./scores.js";
 import { sendingForm } from "./sending.js";
@@ -19,11 +19,7 @@ const MOST_COLUMNS = 40;
 
 export async function showDrift(card, { panel }) {
   const path = `${modelPath(card.id)}/drift`;
-  const [period, notice, traffic] = [
-    element("select", {}, optionsOf(PERIODS)),
-    alertArea(),
-    element("div", { className: "stack" }),
-  ];
+  const [period, notice, traffic] = [dropdown(PERIODS), alertArea(), block("stack")];
 
   async function showTraffic() {
     const days = period.value;
@@ -32,14 +28,14 @@ export async function showDrift(card, { panel }) {
     const drift = await call("GET", `${path}?${query}`);
     if (days !== period.value) return;
     traffic.replaceChildren(
-      ...(drift.n_rows ? partsOf(drift) : [hint("This version has answered no rows in that time.", "p")]),
+      ...(drift.n_rows ? partsOf(drift) : [note("This version has answered no rows in that time.")]),
     );
   }
 
   period.onchange = () => attempt(notice, showTraffic);
   const send = async (picker, signal) => partsOf(await call("POST", path, { form: picker.form(), signal }));
   panel.append(
-    element("label", { className: "narrow" }, "Rows that this version has answered", period),
+    field("Rows that this version has answered", period),
     notice,
     traffic,
     sendingForm(card, {
@@ -67,7 +63,7 @@ function partsOf({ n_rows, drifted, expected_accuracy, columns, predictions, war
     .map((column) => [
       [`${column.name} `, ...badges(column.reasons.map((reason) => REASONS[reason]))],
       distance(column.distance),
-      [formatPercent(column.missing), hint(`${formatPercent(column.training_missing)} in training`, "p")],
+      [formatPercent(column.missing), note(`${formatPercent(column.training_missing)} in training`)],
     ]);
   const cut =
     columns.length > rows.length
@@ -78,10 +74,7 @@ function partsOf({ n_rows, drifted, expected_accuracy, columns, predictions, war
     warningNotice(warnings),
     section(
       drifted.length ? `Drift in ${count(drifted.length, "column")}` : "No drift was found",
-      hint(
-        `The distance is the largest share of rows that has moved since training, from 0 to 1.${cut}`,
-        "p",
-      ),
+      note(`The distance is the largest share of rows that has moved since training, from 0 to 1.${cut}`),
       table(["Column", "Distance", "Missing"], rows),
     ),
   ];

@@ -3,7 +3,7 @@
 import { formatNumber, formatPercent, formatScore } from "../../charts.js";
 import { call, modelPath } from "../api.js";
 import { listVersions } from "../catalogue.js";
-import { element, hint, optionsOf, section, table } from "../dom.js";
+import { dropdown, field, note, section, table } from "../dom.js";
 import { warningNotice } from "../notices.js";
 import { cutoffSlider } from "./cutoff.js";
 import { scoreCards } from "./scores.js";
@@ -17,7 +17,7 @@ export async function showEvaluation(card, { panel }) {
     .filter(({ id, target, task }) => id !== card.id && target === card.target && task === card.task)
     .sort((a, b) => (b.name === card.name) - (a.name === card.name));
   const named = rivals.map(({ id, aliases }) => [id, aliases.length ? `${id} (${aliases.join(", ")})` : id]);
-  const against = element("select", {}, optionsOf([["", "No other version"], ...named]));
+  const against = dropdown([["", "No other version"], ...named]);
 
   async function send(picker, signal) {
     const rival = against.value;
@@ -32,11 +32,10 @@ export async function showEvaluation(card, { panel }) {
     ];
   }
 
-  const choices = [rivals.length && element("label", { className: "narrow" }, "Compare with", against)];
+  const choices = [rivals.length && field("Compare with", against)];
   panel.append(
-    hint(
+    note(
       `The file needs the column ${card.target ?? "of labels"}. Rows that the model learnt from would flatter it.`,
-      "p",
     ),
     sendingForm(card, {
       prompt: "Drop labelled rows here, or choose a file",
@@ -68,9 +67,8 @@ function verdictOf(id, rival, { metric, difference, low, high, verdict }) {
   const [gap, from, to] = [difference, low, high].map((amount) => formatNumber(amount, 3));
   return section(
     `${id} ${VERDICTS[verdict]} ${rival}`,
-    hint(
+    note(
       `On the same rows, its ${METRICS[metric]} differs by ${gap} (95% interval: ${from} to ${to}). Below 0 is better.`,
-      "p",
     ),
   );
 }

@@ -1,7 +1,7 @@
 // One model: its heading, and the tab that is open.
 
 import { call, modelPath } from "../api.js";
-import { badges, byId, element } from "../dom.js";
+import { badges, block, byId, element } from "../dom.js";
 import { linkTo } from "../links.js";
 import { showDrift } from "./drift.js";
 import { showEvaluation } from "./evaluation.js";
@@ -24,18 +24,13 @@ const TABS = new Map([
 export async function showModel(id, wantedTab) {
   const tab = TABS.has(wantedTab) ? wantedTab : "report";
   // Each visit has elements of its own, so a late answer to an earlier one lands outside the page.
-  const [heading, panel] = [
-    element("div", { className: "heading actions" }),
-    element("div", { className: "stack" }),
-  ];
+  const [heading, panel] = [block("heading actions"), block("stack")];
   const tabs = element("nav", { className: "tabs", ariaLabel: "Views of the model" });
   byId("model-view").replaceChildren(heading, tabs, panel);
 
   const card = await call("GET", modelPath(id));
-  const [title, aliases] = [
-    element("h1", { tabIndex: -1 }, card.id),
-    element("span", {}, badges(card.aliases)),
-  ];
+  const title = element("h1", { tabIndex: -1 }, card.id);
+  const aliases = element("span", {}, badges(card.aliases));
   heading.append(title, aliases);
   for (const [name, { title: text }] of TABS) {
     tabs.append(element("a", { href: linkTo(card.id, name), ariaCurrent: name === tab }, text));

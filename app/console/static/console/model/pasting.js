@@ -1,7 +1,7 @@
 // Takes a row that was copied from a spreadsheet, a CSV file or JSON.
 
 import { call, Problem, tableForm } from "../api.js";
-import { alertArea, button, element, hint } from "../dom.js";
+import { alertArea, block, button, element, hint } from "../dom.js";
 import { attempt, tell, warningNotice } from "../notices.js";
 
 const HELP = "A line of column names and a line of values, as a spreadsheet copies them; or a JSON object.";
@@ -26,19 +26,10 @@ export function pasteBox(card, take) {
     tell(notice, warningNotice(notes.filter(Boolean)));
   }
 
-  const parts = [
-    element("label", {}, "Row to paste", text, hint(HELP)),
-    element(
-      "div",
-      {},
-      button("Use this row", () => attempt(notice, use)),
-    ),
-    notice,
-  ];
-  return element(
-    "details",
-    {},
-    element("summary", {}, "Paste a row"),
-    element("div", { className: "stack" }, parts),
+  const box = element("label", {}, "Row to paste", text, hint(HELP));
+  const action = block(
+    "actions",
+    button("Use this row", () => attempt(notice, use)),
   );
+  return element("details", {}, element("summary", {}, "Paste a row"), block("stack", box, action, notice));
 }

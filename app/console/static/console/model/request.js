@@ -1,6 +1,6 @@
 // A request to copy, for this model and the row that was last tried.
 
-import { button, element, hint, optionsOf, section, statusLine } from "../dom.js";
+import { block, button, dropdown, element, field, hint, section, statusLine } from "../dom.js";
 import { currentKey } from "../key.js";
 import { cutoffFields } from "./cutoff.js";
 import { rowOf } from "./row.js";
@@ -19,10 +19,7 @@ export function showRequest(card, { panel }) {
     ...card.aliases.map((alias) => [`${card.name}@${alias}`, `${card.name}@${alias}: follows the alias`]),
     [card.name, `${card.name}: the newest version`],
   ];
-  const [model, area] = [
-    element("select", {}, optionsOf(references)),
-    element("div", { className: "stack" }),
-  ];
+  const [model, area] = [dropdown(references), block("stack")];
   const base = new URL(".", location).href;
   model.onchange = () => {
     const request = [base, model.value, rowOf(card), cutoffFields(card)];
@@ -32,7 +29,7 @@ export function showRequest(card, { panel }) {
   const help = hint(
     `The row is the one in Try a row.${currentKey() ? " Set WEALD_API_KEY to your key first." : ""}`,
   );
-  panel.append(element("label", { className: "narrow" }, "Ask for", model, help), area);
+  panel.append(field("Ask for", model, help), area);
 }
 
 function curl(base, model, row, fields) {
@@ -74,9 +71,5 @@ function snippet(language, text) {
       status.textContent = "Selected. Now copy it.";
     }
   }
-  return section(
-    language,
-    code,
-    element("div", { className: "actions" }, button(`Copy ${language}`, copy), status),
-  );
+  return section(language, code, block("actions", button(`Copy ${language}`, copy), status));
 }

@@ -1,22 +1,19 @@
 // The boxes for one row of a model's columns. What is entered is kept for every version of the name.
 
 import { formatNear } from "../../charts.js";
-import { element, hint, optionsOf } from "../dom.js";
+import { dropdown, element, hint } from "../dom.js";
 import { FilteredList } from "../filtered.js";
 
 const CATEGORIES_ON_A_CARD = 100; // a column with this many may have more
 const INPUT_TYPES = { numeric: "number", date: "date", datetime: "datetime-local", time: "time" };
 const enteredByName = new Map();
 
-/** Each column's value: the one that was entered, or else one to start from. */
-export function rowOf(card) {
+export const rowOf = (card) => new Map(card.columns.map((column) => [column.name, valueOf(card, column)]));
+
+/** The value that was entered, or else one to start from. */
+function valueOf(card, column) {
   const entered = enteredByName.get(card.name);
-  return new Map(
-    card.columns.map((column) => [
-      column.name,
-      entered?.has(column.name) ? entered.get(column.name) : firstValue(column),
-    ]),
-  );
+  return entered?.has(column.name) ? entered.get(column.name) : firstValue(column);
 }
 
 export class RowBoxes {
@@ -55,8 +52,7 @@ export class RowBoxes {
 
   #field(column) {
     const { name, categories, min, max } = column;
-    const entered = enteredByName.get(this.#card.name);
-    const value = entered.has(name) ? entered.get(name) : firstValue(column);
+    const value = valueOf(this.#card, column);
     const keep = (typed) => this.#keep(name, typed);
     const control =
       categories?.length < CATEGORIES_ON_A_CARD
@@ -78,11 +74,7 @@ function firstValue({ categories, min, max }) {
 function choiceOf(categories, value, keep) {
   const isKnown = value === null || categories.some((category) => String(category) === String(value));
   const choices = [...categories, ...(isKnown ? [] : [value]), null];
-  const select = element(
-    "select",
-    {},
-    optionsOf(choices.map((choice, at) => [at, String(choice ?? "(unknown)")])),
-  );
+  const select = dropdown(choices.map((choice, at) => [at, String(choice ?? "(unknown)")]));
   select.selectedIndex = value === null ? choices.length - 1 : choices.map(String).indexOf(String(value));
   select.oninput = () => keep(choices[select.selectedIndex]);
   return select;

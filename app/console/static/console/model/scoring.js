@@ -2,7 +2,7 @@
 
 import { fetchFile } from "../api.js";
 import { heldOutScores } from "../catalogue.js";
-import { button, element, hint, saveFile, section, statusLine } from "../dom.js";
+import { block, button, element, note, saveFile, section, statusLine } from "../dom.js";
 import { FilteredList } from "../filtered.js";
 import { warningNotice } from "../notices.js";
 import { cutoffFields, cutoffSlider } from "./cutoff.js";
@@ -47,7 +47,7 @@ export function showScoring(card, { panel }) {
     saveFile(blob, fileName);
     const again = button("Download again", () => saveFile(blob, fileName));
     return [
-      element("div", { className: "actions" }, statusLine(`Scored by ${card.id}: ${fileName}`), again),
+      block("actions", statusLine(`Scored by ${card.id}: ${fileName}`), again),
       warningNotice(warnings),
     ];
   }
@@ -55,7 +55,7 @@ export function showScoring(card, { panel }) {
   const choices = [
     section(
       "Columns to keep",
-      hint("They come first in the scored file, so that you can tell its rows apart.", "p"),
+      note("They come first in the scored file, so that you can tell its rows apart."),
       list,
     ),
     cutoffSlider(card, ...heldOutScores(card)),

@@ -1,13 +1,13 @@
 // A form that sends a table to a model, and shows the outcome until the table or a choice changes.
 
-import { alertArea, element, statusLine } from "../dom.js";
+import { alertArea, block, element, statusLine, submitButton } from "../dom.js";
 import { attempt } from "../notices.js";
 import { TablePicker } from "../picker.js";
 
 /** `send(picker, signal)` resolves to what to show. `choices` come between the table and the button. */
 export function sendingForm(card, { prompt, action, choices = [], onRead, send }) {
-  const [notice, outcome] = [alertArea(), element("div", { className: "stack" })];
-  const submit = element("div", {}, element("button", { className: "primary" }, action));
+  const [notice, outcome] = [alertArea(), block("stack")];
+  const submit = element("div", {}, submitButton(action));
   const rest = element("div", { className: "stack", hidden: true }, choices, submit, notice);
   let sending;
 
@@ -42,5 +42,5 @@ export function sendingForm(card, { prompt, action, choices = [], onRead, send }
     event.preventDefault();
     attempt(notice, run, picker.controlOf);
   };
-  return element("div", { className: "stack" }, form, outcome);
+  return block("stack", form, outcome);
 }

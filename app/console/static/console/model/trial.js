@@ -1,7 +1,7 @@
 // Tries one row on a model, again whenever a box changes.
 
 import { call, Problem } from "../api.js";
-import { button, element, hint } from "../dom.js";
+import { block, button, element, note, submitButton } from "../dom.js";
 import { showAnswer } from "./answer.js";
 import { pasteBox } from "./pasting.js";
 import { RowBoxes, rowOf } from "./row.js";
@@ -13,7 +13,7 @@ export async function showTrial(card, { panel }) {
   const boxes = new RowBoxes(card);
   const areas = {
     headline: element("div", { className: "headline", ariaLive: "polite" }),
-    reasons: element("div", { className: "stack reasons" }),
+    reasons: block("stack reasons"),
   };
   const state = () => JSON.stringify([[...rowOf(card)], boxes.incomplete()]);
   let shownState, latest;
@@ -41,17 +41,12 @@ export async function showTrial(card, { panel }) {
   const form = element(
     "form",
     { className: "card stack", noValidate: true },
-    element(
-      "div",
-      {},
-      element("h2", {}, "The row"),
-      hint("Leading columns come first. Empty means unknown."),
-    ),
+    element("h2", {}, "The row"),
+    note("Leading columns come first. Empty means unknown."),
     boxes.element,
-    element(
-      "div",
-      { className: "actions" },
-      element("button", { className: "primary" }, "Predict"),
+    block(
+      "actions",
+      submitButton("Predict"),
       button("Clear", () => replace(new Map())),
     ),
     pasteBox(card, replace),
@@ -70,7 +65,7 @@ export async function showTrial(card, { panel }) {
     event.preventDefault();
     update();
   };
-  panel.append(areas.headline, element("div", { className: "trial" }, form, areas.reasons));
+  panel.append(areas.headline, block("trial", form, areas.reasons));
   await update();
 }
 

@@ -6,12 +6,15 @@ import {
   alertArea,
   answerTo,
   badges,
+  block,
   button,
   byId,
   count,
   element,
+  field,
   formatMoment,
   hint,
+  note,
   saveFile,
   section,
   statusLine,
@@ -84,8 +87,8 @@ export async function showVersions(card, { panel, aliases }) {
 
   await refresh();
   const help = hint(`Clients that ask for ${card.name}@alias get the version that you promote.`);
-  const field = element("label", { className: "narrow" }, "Alias to promote to", alias, help);
-  panel.append(section("Aliases", pointers, field), notice, outcome, section("Versions", rows));
+  const promotion = section("Aliases", pointers, field("Alias to promote to", alias, help));
+  panel.append(promotion, notice, outcome, section("Versions", rows));
 }
 
 async function download({ id, name, version }) {
@@ -109,12 +112,7 @@ function rowOf(version, actions) {
     link,
     badges(version.aliases),
     element("span", {}, gist),
-    hint(facts.join(" · "), "p"),
+    note(facts.join(" · ")),
   );
-  return element(
-    "div",
-    { className: "entry version" },
-    text,
-    element("div", { className: "actions" }, actions),
-  );
+  return block("entry version", text, block("actions", actions));
 }

@@ -3,7 +3,7 @@
 import { formatNumber, formatPercent, formatScore } from "../../charts.js";
 import { call } from "../api.js";
 import { METHODS } from "../catalogue.js";
-import { button, byId, element, hint, section, statusLine, table } from "../dom.js";
+import { block, button, byId, note, section, statusLine, table } from "../dom.js";
 import { warningNotice } from "../notices.js";
 
 const NAMES = { ...METHODS, perceptron: "Perceptron", knn: "Nearest neighbours", naive_bayes: "Naive Bayes" };
@@ -20,7 +20,7 @@ export async function compareMethods(form) {
   forgetComparison();
   const { signal } = (comparing = new AbortController());
   const status = statusLine("Comparing the methods…");
-  const waiting = element("div", { className: "actions" }, status, button("Stop", forgetComparison));
+  const waiting = block("actions", status, button("Stop", forgetComparison));
   area.append(waiting);
   const comparison = await call("POST", "compare", { form, signal }).finally(() => waiting.remove());
   area.append(resultsOf(comparison));
@@ -42,9 +42,8 @@ function resultsOf({ task, folds, held_out, results, warnings }) {
     .map((result) => [NAMES[result.algorithm] ?? result.algorithm.replaceAll("_", " "), ...cells(result)]);
   return section(
     "The methods on this table",
-    hint(
+    note(
       `Best first, each with its default options. The mean of ${folds} folds of held-out ${held_out}, ± their standard deviation.`,
-      "p",
     ),
     warningNotice(warnings),
     table(["Method", ...(hasClasses ? ["AUC", "Accuracy"] : ["RMSE"])], rows),

@@ -1,7 +1,7 @@
 // The box for a model's name. It suggests a free one, and says so when a name is in use.
 
 import { listVersions } from "../catalogue.js";
-import { element, hint } from "../dom.js";
+import { element } from "../dom.js";
 
 const LONGEST_STEM = 58; // leaves room for a number
 const SPELLINGS = {

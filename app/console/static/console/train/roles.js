@@ -1,6 +1,6 @@
 // The dropped table's columns, and what the user asks of each.
 
-import { byId, element, hint, optionsOf } from "../dom.js";
+import { byId, dropdown, element, hint } from "../dom.js";
 import { FilteredList } from "../filtered.js";
 
 // Each is an option of /train that names columns.
@@ -45,7 +45,7 @@ export class Roles {
   }
 
   #row({ name, cells }) {
-    const select = element("select", {}, optionsOf([["", "Automatic"], ...ROLES]));
+    const select = dropdown([["", "Automatic"], ...ROLES]);
     select.value = this.#chosen.get(name);
     select.onchange = () => this.#chosen.set(name, select.value);
     return element(

@@ -1,7 +1,7 @@
 // Adds a model from its file.
 
 import { call, tableForm } from "../api.js";
-import { alertArea, byId, element } from "../dom.js";
+import { alertArea, block, byId, element, submitButton } from "../dom.js";
 import { DropZone } from "../dropping.js";
 import { linkTo } from "../links.js";
 import { attempt } from "../notices.js";
@@ -9,8 +9,8 @@ import { NameField } from "./naming.js";
 
 export function startUploadForm() {
   const [view, name, notice] = [byId("upload-view"), new NameField(), alertArea()];
-  const submit = element("button", { className: "primary" }, "Upload");
-  const fields = element("div", { className: "card narrow" }, name.element);
+  const submit = submitButton("Upload");
+  const fields = block("card narrow", name.element);
   const form = element(
     "form",
     { className: "stack", hidden: true },
