@@ -1,5 +1,6 @@
 """The types of array that pass between the engine's parts."""
 
+from itertools import accumulate, pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 Indexes: TypeAlias = NDArray[np.intp]
 Records: TypeAlias = NDArray[Any]
 
+CACHE_LINE = 64  # bytes
 _FLOAT64 = np.dtype(np.float64)
 _LISTED_AT_ONCE = 50_000
 
@@ -25,6 +27,13 @@ def for_kernels(matrix: NDArray[Any]) -> Floats:
         if matrix.flags.carray and matrix.dtype is _FLOAT64
         else np.array(matrix, np.float64, order="C")
     )
+
+
+def aligned_arrays(sizes: list[int], dtype: type) -> list[NDArray[Any]]:
+    """Unset, and laid end to end from the start of a cache line, so that no vector lies across two."""
+    memory: NDArray[Any] = np.empty(sum(sizes) + CACHE_LINE, dtype)
+    bounds = accumulate(sizes, initial=-memory.ctypes.data % CACHE_LINE // memory.itemsize)
+    return [memory[first:stop] for first, stop in pairwise(bounds)]
 
 
 def to_list(values: NDArray[Any]) -> list[Any]:

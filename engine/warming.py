@@ -18,6 +18,8 @@ from engine.options import Ballots, PredictOptions
 from engine.readers.number_rows import read_number_lines
 from engine.trees.ordering import order_by_first_tree
 
+_BATCHES_FOR_BITMAPS = 500
+
 
 def is_compiled() -> bool:
     """Whether `warm_up` will find the slowest kernel on disk, compiled for this processor."""
@@ -34,7 +36,8 @@ def warm_up() -> None:
     for folder in CACHE_FOLDERS:
         remove_unused_folders(folder)
     model, rows = _train(n_trees=10)
-    load_model(dump_model(model)).predict(rows)
+    load_model(dump_model(model)).predict(np.tile(rows, (_BATCHES_FOR_BITMAPS, 1)), threads=1)
+    _train(n_trees=1, categorical=["x0"])[0].predict(rows)
     row_order = order_by_first_tree(cast(Forest, model).predictor, rows, 1)
     row_order.put_back(rows, slice(None), row_order.pick(rows, slice(None)))
     row_order.pick_bits(np.zeros((1, len(rows)), np.uint8), 1)

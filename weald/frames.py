@@ -11,7 +11,7 @@ _ONE_TYPE: tuple[set[type], ...] = ({str}, {bool}, {float}, set())
 
 def as_polars(table: Any) -> Any:
     """A pandas or Arrow table, or a dict of columns, as a DataFrame. Anything else stays as it is."""
-    if isinstance(table, pl.DataFrame | np.ndarray):
+    if isinstance(table, (np.ndarray, pl.DataFrame)):
         return table
     if isinstance(table, pl.LazyFrame):
         return table.collect()

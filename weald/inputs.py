@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 import engine
@@ -33,7 +34,8 @@ class PredictFields(engine.ReadOptions, PredictOptions, engine.KeepOptions):
 
 
 def is_path(table: Any) -> bool:
-    return isinstance(table, str | os.PathLike)
+    # The test for `os.PathLike` takes a tenth as long as predicting a row.
+    return type(table) is not np.ndarray and isinstance(table, str | os.PathLike)
 
 
 def as_table(table: Any, options: engine.ReadOptions, wanted: Sequence[str]) -> engine.Table:

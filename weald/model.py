@@ -2,7 +2,7 @@
 
 import html
 import warnings
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -53,22 +53,21 @@ class Model:
 
     def predict(self, table: Any, *, threads: int | None = None, **fields: Any) -> NDArray[Any]:
         """A label or a number for each row. `fields` are those of POST /predict, such as `cutoff`."""
+        if not fields and not is_path(table):
+            return self.core.predict(as_polars(table), threads, _warn_from_encoder)
         if extras := [name for name in _NEED_A_FRAME if name in fields]:
             raise OptionError(f"`predict` gives one value a row. For {extras[0]!r}, call `answer`.")
-        if fields:
-            predictions = self._answer(table, PredictFields.checked(fields), threads).predictions
-            is_typed = self.classes and None not in predictions and fields.get("voting") != "rating"
-            return np.array(predictions, self.core.labels.dtype if is_typed else None)
-        outcomes, _ = self.core.average(self._encode(table, None, threads).matrix, threads)
-        return outcomes if self.classes is None else self.core.labels[outcomes]
+        predictions = self._answer(table, PredictFields.checked(fields), threads).predictions
+        is_typed = self.classes and None not in predictions and fields.get("voting") != "rating"
+        return np.array(predictions, self.core.labels.dtype if is_typed else None)
 
     def predict_proba(self, table: Any, *, threads: int | None = None, **fields: Any) -> NDArray[np.float64]:
         """Rows x `classes`."""
         if self.classes is None:
             raise OptionError("A regression has no probabilities.")
-        if fields:
-            return np.asarray(self._answer(table, PredictFields.checked(fields), threads).probabilities)
-        return self.core.average(self._encode(table, None, threads).matrix, threads)[1]
+        if not fields and not is_path(table):
+            return self.core.predict_proba(as_polars(table), threads, _warn_from_encoder)
+        return np.asarray(self._answer(table, PredictFields.checked(fields), threads).probabilities)
 
     def answer(self, table: Any, *, threads: int | None = None, **fields: Any) -> pl.DataFrame:
         """All that the `fields` of POST /predict ask for, in the columns that its CSV has."""
@@ -134,24 +133,14 @@ class Model:
         return engine.inspect_model(self.core, self.core.sample)
 
     def _answer(self, table: Any, options: PredictFields, threads: int | None) -> Answer:
-        rows = self._encode(table, options, threads, depth=4)
+        encoder = self.core.encoder
+        with engine.limit_threads(threads):
+            rows = encoder.encode(as_table(table, options, encoder.schema.names), options.keep)
+        _warn(rows.warnings, 3)
         answer = self.core.answer(rows.matrix, options, limits=LIMITS, threads=threads)
         _warn(answer.warnings, 3)
         answer.kept = rows.kept
         return answer
-
-    def _encode(
-        self, table: Any, options: PredictFields | None, threads: int | None, depth: int = 3
-    ) -> engine.Encoded:
-        encoder = self.core.encoder
-        with engine.limit_threads(threads):
-            if options is None and not is_path(table):
-                rows = encoder.encode_features(as_polars(table))
-            else:
-                options = options or PredictFields()
-                rows = encoder.encode(as_table(table, options, encoder.schema.names), options.keep)
-        _warn(rows.warnings, depth)
-        return rows
 
     def _labelled(self, table: Any, labels: Any, fields: dict[str, Any]) -> engine.Dataset:
         rows = as_table(table, engine.ReadOptions.checked(fields), self.core.schema.names)
@@ -176,3 +165,6 @@ def _warn(messages: list[str], depth: int) -> None:
     """`depth` is how many calls lie between the user's line and here."""
     for message in messages:
         warnings.warn(message, TableWarning, stacklevel=depth + 1)
+
+
+_warn_from_encoder = partial(_warn, depth=4)

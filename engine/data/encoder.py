@@ -1,6 +1,6 @@
 """Encodes new rows by what training decided."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
@@ -31,7 +31,9 @@ from engine.data.tables.table import Numbers, Table
 from engine.data.targets import read_labels, read_weights
 from engine.data.wording import shorten
 from engine.errors import OptionError
+from engine.parallel import limit_threads
 
+Warn = Callable[[list[str]], None]
 _FEW_ROWS = 100  # of a DataFrame, for which Python's tuples cost less than polars' calls
 
 
@@ -83,16 +85,22 @@ class Encoder:
         matrix = np.ascontiguousarray(array, np.float64)
         return Encoded(matrix, self._fences.check(matrix))
 
-    def matrix_of(self, features: Any) -> NDArray[Any]:
-        """Without warnings. An array is neither copied nor scanned, so an infinity in it is just large."""
-        return features if is_numeric(features, self._plain_shape) else self.encode_features(features).matrix
+    def matrix_of(self, features: Any, threads: int | None = None, warn: Warn | None = None) -> NDArray[Any]:
+        """Of whatever `Table.of` takes, by the quickest way.
 
-    def encode_features(self, features: Any) -> Encoded:
-        """Whatever `Table.of` takes, by the quickest way. An array of numbers gets no warnings."""
-        if is_numeric(features, self._plain_shape):
-            return Encoded(features, [])
+        An array of numbers is not scanned for warnings, so an infinity in it is just large.
+        """
+        if self._plain_shape and is_numeric(features, self._plain_shape):
+            return features
         if self._fast_path and (matrix := self._fast_path.read_array(features)) is not None:
-            return Encoded(matrix, [])
+            return matrix
+        with limit_threads(threads):
+            rows = self._encode_features(features)
+        if warn:
+            warn(rows.warnings)
+        return rows.matrix
+
+    def _encode_features(self, features: Any) -> Encoded:
         if isinstance(features, list):
             return self.encode_rows(features)
         return self.try_short_frame(features) or self.encode(Table.of(features))

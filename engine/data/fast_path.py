@@ -8,7 +8,7 @@ import math
 import re
 import struct
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, starmap
 from operator import itemgetter
 from types import GenericAlias
@@ -19,16 +19,16 @@ import numpy as np
 from msgspec.structs import astuple
 from numpy.typing import NDArray
 
-from engine.arrays import Floats
+from engine.arrays import Floats, for_kernels
 from engine.data.parse.categories import MISSING, category_key, written
 from engine.data.parse.dates import EPOCH
 from engine.data.schema import Column, Schema
 from engine.data.tables.cells import EXACT_IN_FLOAT
 from engine.data.tables.table import Numbers
+from engine.kernels.coding import code_numbers
 
 _MOST_LAYOUTS = 8
-_FEW_ROWS = 8  # for which Python's loop beats numpy's calls
-_FEW_TO_CODE = 50  # the same, for rows that are not yet an array
+_FEW_TO_CODE = 50  # rows, for which Python's loop beats numpy's calls
 _OBJECTS = re.compile(rb"\s*\[\s*\{")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
 _Category = str | int | float | None
@@ -62,15 +62,27 @@ class _Codes(dict[_Category, float]):
         return self._by_key[category_key(value)]
 
     def of_numbers(self, values: Floats) -> Floats:
-        numbers, codes = self._sorted
-        places = numbers.searchsorted(values)
-        return np.where((numbers[places] == values) | np.isnan(values), codes[places], np.nan)
+        matrix = np.empty((len(values), 1))
+        self._code_column(for_kernels(values[:, None]), matrix)
+        return matrix[:, 0]
 
     @cached_property
-    def _sorted(self) -> tuple[Floats, Floats]:
-        """NaN sorts last, so a missing value finds its code as any other does."""
-        numbers = sorted(key for key in self if isinstance(key, int | float))
-        return np.array([*numbers, math.nan]), np.array([self[key] for key in (*numbers, None)], np.float64)
+    def _code_column(self) -> Callable[[Floats, Floats], None]:
+        return _number_coder([0], {0: self})
+
+
+def _number_coder(places: list[int], codes: dict[int, _Codes]) -> Callable[[Floats, Floats], None]:
+    """What fills a matrix from these places of an array. `codes` are by the matrix's columns."""
+    firsts, numbers, coded = [0], list[float](), list[float]()
+    for own in map(codes.get, range(len(places))):
+        if own is not None:
+            listed = sorted(key for key in own if isinstance(key, int | float))
+            numbers += [*listed, math.nan]
+            coded += [own[key] for key in (*listed, None)]
+        firsts.append(len(numbers))
+    return partial(
+        code_numbers, np.array(places), np.array(firsts), np.array(numbers, float), np.array(coded, float)
+    )
 
 
 class _Seconds:
@@ -129,7 +141,7 @@ class FastPath:
         self._unnamed = self._shape_of_arrays(trained.inputs)
         self._named: dict[tuple[str, ...], _Shape | None] = {}
         places = {name: index for index, name in enumerate(trained.inputs)}
-        self._places = np.array([places[name] for name in trained.names])
+        self._places = [places[name] for name in trained.names]
         self._row_shape = (len(places),) if all(map(_holds_numbers, trained.columns)) else None
 
     def read(self, rows: Any, columns: Any, are_text: bool = False) -> Floats | None:
@@ -151,16 +163,13 @@ class FastPath:
         """A category that training never saw becomes NaN, without a warning."""
         if not is_numeric(array, self._row_shape):
             return None
-        matrix = np.ascontiguousarray(array.take(self._places, axis=1), np.float64)
-        if len(matrix) > _FEW_ROWS:
-            for at, codes in self._codes:
-                matrix[:, at] = codes.of_numbers(matrix[:, at].copy())
-            return matrix
-        for row in range(len(matrix)):
-            for at, codes in self._codes:
-                value = matrix.item(row, at)
-                matrix[row, at] = codes.get(value if value == value else None, math.nan)
+        matrix = np.empty((len(array), self._width))
+        self._code_array(for_kernels(array), matrix)
         return matrix
+
+    @cached_property
+    def _code_array(self) -> Callable[[Floats, Floats], None]:
+        return _number_coder(self._places, dict(self._codes))
 
     def read_numbers(self, numbers: Numbers, columns: Any) -> Floats | None:
         """Other columns than plain ones must be in `numbers.texts`."""

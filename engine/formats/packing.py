@@ -81,7 +81,7 @@ def unpack_forest(schema: Schema, summary: Summary, arrays: Arrays) -> Forest:
     if "records" in arrays:
         records = _take_within(arrays, "records", 0, 1e300, (trees.n_trees, 2))
         require(not n_classes or (records[:, 0] <= records[:, 1]).all(), "records")
-    predictor, smoothing = build_predictor(trees, len(schema.features), n_classes), None
+    predictor, smoothing = build_predictor(trees, schema.n_categories, n_classes), None
     if "factors" in arrays:
         smoothing = _unpack_smoothing(arrays, len(schema.features), n_classes)
         predictor = smooth(trees, predictor, smoothing)

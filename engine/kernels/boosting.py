@@ -77,7 +77,10 @@ def boost_trees(
         root, stop = trees.roots[tree], trees.roots[tree + 1]
         set_thresholds(buffer.gaps[first_gap : buffer.used[N_GAPS]], inputs.exact, trees.nodes)
         make_compact(
-            trees.nodes[root:stop], trees.sets, len(table.features), room.compact_nodes[root:].view(np.int64)
+            trees.nodes[root:stop],
+            trees.sets,
+            table.features["n_categories"],
+            room.compact_nodes[root:].view(np.int64),
         )
         find_leaves(predictor, tree, inputs, room.leaves)
         _sum_leaves(root, stop, table.targets, bag, room)

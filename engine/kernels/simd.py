@@ -21,7 +21,6 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from engine.kernels.jit import CHECKS_BOUNDS, inline
 
 WIDTH = 16
-CACHE_LINE = 64  # bytes
 Vector: TypeAlias = Any
 Emitter: TypeAlias = tuple[Any, Callable[..., Any]]  # the result's type, and what builds its code
 
@@ -85,6 +84,17 @@ class Code:
     def indexes(self, position: int) -> list[Any]:
         elements = (self.ir.extract_element(self.values[position], _INT32(at)) for at in range(WIDTH))
         return [self.ir.zext(index, _INT64) for index in elements]
+
+    def cells(self, dtype: Any) -> list[tuple[Any, Any]]:
+        """Each element's address and value, for the arguments of `scatter`."""
+        values, size = self.vector(3, dtype), _INT64(dtype.bitwidth // 8)
+        return [
+            (
+                self.address(values.type.element, self.ir.mul(index, size)),
+                self.ir.extract_element(values, _INT32(at)),
+            )
+            for at, index in enumerate(self.indexes(2))
+        ]
 
     def widen(self, value: Any, dtype: Any) -> Any:
         return self.context.cast(self.ir, value, dtype, _widest(dtype))
@@ -181,6 +191,7 @@ _define_arithmetic("mul", "mul", "fmul")
 _define_arithmetic("truediv", "sdiv", "fdiv")
 _define_arithmetic("and_", "and_", "and_")
 _define_arithmetic("or_", "or_", "or_")
+_define_arithmetic("xor", "xor", "xor")
 _define_arithmetic("rshift", "lshr", "lshr")
 _define_comparison(operator.lt, "<")
 _define_comparison(operator.le, "<=")
@@ -382,14 +393,43 @@ def gather(array: Any, first: Any, indexes: Any, stride: Any, like: Any) -> Emit
 
 
 @_operation
-def add_at(array: Any, first: Any, indexes: Any, amount: Any) -> Emitter:
-    """Add `amount` to `array[first + index]`, for each element's index."""
+def look_up(low: Any, high: Any, indexes: Any) -> Emitter:
+    """Elements of two vectors of float32s laid end to end. Each index counts modulo 2 * WIDTH."""
+
+    def emit(code: Code) -> Any:
+        low, high, indexes = code.values
+        if code.has("avx512f"):
+            return code.call("x86.avx512.vpermi2var.ps.512", code.result, low, indexes, high)
+        both = code.ir.shuffle_vector(low, high, ir.VectorType(_INT32, 2 * WIDTH)(list(range(2 * WIDTH))))
+        vector = ir.Constant(code.result, None)
+        for element, index in enumerate(code.indexes(2)):
+            value = code.ir.extract_element(both, code.ir.and_(index, _INT64(2 * WIDTH - 1)))
+            vector = code.ir.insert_element(vector, value, _INT32(element))
+        return vector
+
+    return low, emit
+
+
+@_operation
+def scatter(array: Any, first: Any, indexes: Any, vector: Any) -> Emitter:
+    """Write each element to `array[first + index]`."""
 
     # All the addresses are known before the first store, so no load has to wait for one, as in a loop.
     def emit(code: Code) -> None:
-        for index in code.indexes(2):
-            cell = code.address(ir.DoubleType(), code.ir.mul(index, _INT64(8)))
-            code.ir.store(code.ir.fadd(code.ir.load(cell), code.values[3]), cell)
+        for cell, value in code.cells(array.dtype):
+            code.ir.store(value, cell)
+
+    return types.void, emit
+
+
+@_operation
+def add_at(array: Any, first: Any, indexes: Any, amounts: Any) -> Emitter:
+    """Like `scatter`, but adds."""
+
+    def emit(code: Code) -> None:
+        add = code.ir.fadd if array.dtype == types.float64 else code.ir.add
+        for cell, amount in code.cells(array.dtype):
+            code.ir.store(add(code.ir.load(cell), amount), cell)
 
     return types.void, emit
 

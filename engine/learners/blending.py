@@ -44,7 +44,7 @@ def grow_companion(
     batches = list(grow_batches(Grower(matrix, table, plan, partial(_rows_of_bag, shares)), n_trees, run))
     grown = join_batches(batches, n_trees, len(table.features), lambda _: None)
     grown = grown._replace(left_out=left_out[np.arange(n_trees) % n_bags])
-    predictor = build_predictor(grown.trees, len(table.features), table.n_classes)
+    predictor = build_predictor(grown.trees, table.features["n_categories"], table.n_classes)
     chosen, weights = choose_rows(covered_part(table, left_out), plan.seed)
     sample = pick_rows(matrix, table.targets, grown.left_out, chosen)
     predictor, smoothing = smooth_on(sample, weights, table, grown, predictor)

@@ -45,7 +45,7 @@ def grow_forest(
 def score_forest(
     data: Dataset, table: Ranked, plan: Plan, grown: Grown, calibrates: bool, run: Run
 ) -> Fitted:
-    predictor = build_predictor(grown.trees, len(table.features), table.n_classes, run.n_threads)
+    predictor = build_predictor(grown.trees, table.features["n_categories"], table.n_classes, run.n_threads)
     smoothing = None
     if not plan.n_draws:
         return Fitted(plan, grown, predictor, None, None)

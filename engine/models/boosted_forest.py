@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from engine.arrays import Floats, Singles
+from engine.arrays import Floats, Int32s, Singles
 from engine.data import Schema
 from engine.errors import OptionError
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.votes import FLOAT32_TERM, SCORE, SCORES
 from engine.kernels.tree import LEAF, Trees
 from engine.models.class_by_class import count_class_by_class
-from engine.models.forest import Counter, Forest, TrainingStats, make_counter
+from engine.models.forest import Forest, TrainingStats
 from engine.options.prediction import PredictOptions
 from engine.results import Summary
+from engine.trees.counting import make_counters
 from engine.trees.predictor import build_predictor
 
 
@@ -32,13 +33,13 @@ class BoostedForest(Forest):
         With one output they hold their own values, and `scores` is empty. Otherwise it is leaves x classes.
         """
         self.base, self.scores, self.sums_in_float32 = base, scores, sums_in_float32
-        n_features = len(schema.features)
+        n_categories = schema.n_categories
         super().__init__(
-            schema, summary, trees, _additive_predictor(trees, n_features, base, scores, link), stats
+            schema, summary, trees, _additive_predictor(trees, n_categories, base, scores, link), stats
         )
         if sums_in_float32:
-            self._averaging = _count_in_float32(trees, n_features, base[0])
-        elif by_class := count_class_by_class(trees, n_features, base, scores, link):
+            self._averaging = make_counters(_float32_predictor(trees, n_categories, base[0]), self._bitmaps)
+        elif by_class := count_class_by_class(trees, n_categories, base, scores, link):
             self._averaging = by_class
 
     def variances(self, outcomes: Floats, totals: Floats) -> Floats:
@@ -57,10 +58,10 @@ class BoostedForest(Forest):
 
 
 def _additive_predictor(
-    trees: Trees, n_features: int, base: Floats, scores: Singles, link: Floats
+    trees: Trees, n_categories: Int32s, base: Floats, scores: Singles, link: Floats
 ) -> Predictor:
     """A predictor takes the mean of the leaves, so each holds the base, and its value times the trees."""
-    predictor, is_leaf = build_predictor(trees, n_features, 0), trees.nodes["kind"] == LEAF
+    predictor, is_leaf = build_predictor(trees, n_categories, 0), trees.nodes["kind"] == LEAF
     if len(base) == 1:
         predictor.compact_nodes[is_leaf] = base + trees.n_trees * trees.nodes["value"][is_leaf]
         return predictor._replace(vote=SCORE, link=link)
@@ -71,8 +72,8 @@ def _additive_predictor(
     return predictor._replace(vote=SCORES, link=link, scores=logits.ravel())
 
 
-def _count_in_float32(trees: Trees, n_features: int, base: float) -> Counter:
+def _float32_predictor(trees: Trees, n_categories: Int32s, base: float) -> Predictor:
     """Rounds as the library of a converted regression does, which starts its sum with the base."""
-    predictor, first = build_predictor(trees, n_features, 0), trees.tree(0).nodes
+    predictor, first = build_predictor(trees, n_categories, 0), trees.tree(0).nodes
     predictor.compact_nodes[np.flatnonzero(first["kind"] == LEAF)] += base
-    return make_counter(predictor._replace(vote=FLOAT32_TERM), np.ones(trees.n_trees))
+    return predictor._replace(vote=FLOAT32_TERM)

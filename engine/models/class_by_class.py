@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Flags, Floats, Singles
+from engine.arrays import Flags, Floats, Int32s, Singles
 from engine.kernels.predict.votes import N_MOMENTS, SCORE, settle_votes
 from engine.kernels.tree import LEAF, Trees
-from engine.models.forest import Counter, make_counter
+from engine.trees.bitmaps import BitmapPlan
+from engine.trees.counting import Counter, Counters, make_counters
 from engine.trees.predictor import build_predictor
 
 
 def count_class_by_class(
-    trees: Trees, n_features: int, base: Floats, scores: Singles, link: Floats
-) -> Counter | None:
+    trees: Trees, n_categories: Int32s, base: Floats, scores: Singles, link: Floats
+) -> Counters | None:
     """None unless each tree scores at most one class."""
     if not len(scores):
         return None
@@ -26,25 +27,28 @@ def count_class_by_class(
     if scored.sum(axis=1).max() > 1:
         return None
     counters = {
-        label: _sum_of(trees, chosen, scores[:, label], n_features)
+        label: _sum_of(trees, chosen, scores[:, label], n_categories)
         for label, chosen in enumerate(scored.T)
         if chosen.any()
     }
 
-    def count(matrix: Floats, rounded: Singles, totals: Floats, outcomes: NDArray[Any]) -> None:
+    def count(matrix: Floats, totals: Floats, outcomes: NDArray[Any]) -> None:
         room, sums = np.empty((len(matrix), N_MOMENTS)), np.empty(len(matrix))
         totals[:] = base
         for label, add_up in counters.items():
-            add_up(matrix, rounded, room, sums)
+            add_up(matrix, room, sums)
             totals[:, label] += sums
         settle_votes(link, totals, outcomes)
 
-    return count
+    return Counters(count, count)
 
 
-def _sum_of(trees: Trees, chosen: Flags, scores: Singles, n_features: int) -> Counter:
+def _sum_of(trees: Trees, chosen: Flags, scores: Singles, n_categories: Int32s) -> Counter:
     sizes = np.diff(trees.roots)
     own = trees._replace(nodes=trees.nodes[chosen.repeat(sizes)], roots=np.append(0, sizes[chosen].cumsum()))
-    predictor, own_scores = build_predictor(own, n_features, 0), scores[chosen.repeat((sizes + 1) // 2)]
+    predictor, own_scores = (
+        build_predictor(own, n_categories, 0),
+        scores[chosen.repeat((sizes + 1) // 2)],
+    )
     predictor.compact_nodes[own.nodes["kind"] == LEAF] = own.n_trees * own_scores.astype(np.float64)
-    return make_counter(predictor._replace(vote=SCORE), np.ones(own.n_trees))
+    return make_counters(predictor._replace(vote=SCORE), BitmapPlan(own, n_categories)).for_many

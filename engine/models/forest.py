@@ -1,19 +1,18 @@
 """A trained forest. A single CART tree is a forest of one."""
 
-from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Floats, Singles, for_kernels, to_list
+from engine.arrays import Floats, for_kernels, to_list
 from engine.data import Schema
 from engine.errors import OptionError
-from engine.kernels.predict.aggregate import aggregate_votes
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.smoothing import Smoothing
-from engine.kernels.predict.votes import LEADERS, N_MOMENTS, SCORES, VARIANCE
+from engine.kernels.predict.votes import LEADERS, N_MOMENTS, VARIANCE
+from engine.kernels.simd import WIDTH
 from engine.kernels.tree import Trees
 from engine.limits import Limits, check_limit
 from engine.models import voting
@@ -25,14 +24,14 @@ from engine.options import PredictOptions
 from engine.parallel import map_blocks
 from engine.results import Answer, ShapValues, Summary
 from engine.run import Run
+from engine.trees.bitmaps import BitmapPlan
+from engine.trees.counting import Counter, Counters, make_counters
 from engine.trees.explaining import Explainer
 from engine.trees.ordering import choose_row_order
-from engine.trees.predictor import NO_LINK, NOT_ROUNDED, round_cells
+from engine.trees.predictor import NO_LINK
 from engine.trees.sample import Sample
 from engine.trees.scoring import Scores, score_out_of_bag
 
-# From a matrix and its rounded copy, fills its totals and outcomes.
-Counter = Callable[[Floats, Singles, Floats, NDArray[Any]], None]
 _TRAVERSALS_WORTH_THREADS = 30_000
 _MICROSECONDS_PER_TRAVERSAL = 0.015
 # An explanation visits each node once for all its rows, and then for each row and column on a path.
@@ -58,18 +57,21 @@ class Forest(Model):
         self._n_totals = len(self.classes) if self.classes else N_MOMENTS
         self._outcome = np.dtype(np.int64 if self.classes else np.float64)
         self._rows_worth_threads = _TRAVERSALS_WORTH_THREADS // trees.n_trees
-        self._averaging = make_counter(predictor, np.ones(trees.n_trees))
+        self._bitmaps = BitmapPlan(trees, self._n_categories)
+        self._averaging = make_counters(predictor, self._bitmaps)
         self.positive = choose_positive(self.classes, summary.options.get("positive"), stats.class_counts)
 
     def _average(
-        self, matrix: Floats, threads: int | None, counter: Counter | None = None
+        self, matrix: Floats, threads: int | None, counters: Counters | None = None
     ) -> tuple[NDArray[Any], Floats]:
-        n_rows, count = len(matrix), counter or self._averaging
+        n_rows, counters = len(matrix), counters or self._averaging
         outcomes, totals = np.empty(n_rows, self._outcome), np.empty((n_rows, self._n_totals))
-        if n_rows <= self._rows_worth_threads:
-            count(for_kernels(matrix), NOT_ROUNDED, totals, outcomes)
+        if n_rows < WIDTH:
+            counters.for_few(for_kernels(matrix), totals, outcomes)
+        elif n_rows <= self._rows_worth_threads:
+            counters.for_many(for_kernels(matrix), totals, outcomes)
         else:
-            self._count_in_blocks(count, matrix, totals, outcomes, threads)
+            self._count_in_blocks(counters.for_many, matrix, totals, outcomes, threads)
         return outcomes, totals
 
     def _count_in_blocks(
@@ -80,7 +82,7 @@ class Forest(Model):
         def count_block(block: slice) -> None:
             cells = for_kernels(row_order.pick(matrix, block))
             own_totals, own_outcomes = row_order.pick(totals, block), row_order.pick(outcomes, block)
-            count(cells, round_cells(cells, self.trees.n_trees), own_totals, own_outcomes)
+            count(cells, own_totals, own_outcomes)
             row_order.put_back(totals, block, own_totals)
             row_order.put_back(outcomes, block, own_outcomes)
 
@@ -90,12 +92,14 @@ class Forest(Model):
         if options.explain:
             steps = len(matrix) * len(self.trees.nodes)
             check_limit(limits, "max_explain_steps", steps, "steps to explain (rows times nodes)")
-        counter = None
+        counters = None
         if options.voting != "average":
-            counter = make_counter(
-                self.predictor._replace(vote=LEADERS, link=NO_LINK), self._voter_weights(options)
+            counters = make_counters(
+                self.predictor._replace(vote=LEADERS, link=NO_LINK),
+                self._bitmaps,
+                self._voter_weights(options),
             )
-        outcomes, totals = self._average(matrix, threads, counter)
+        outcomes, totals = self._average(matrix, threads, counters)
         if options.cutoff is not None and self.positive is not None:
             outcomes = np.where(totals[:, self.positive] >= options.cutoff, self.positive, 1 - self.positive)
 
@@ -127,7 +131,7 @@ class Forest(Model):
             labels = outcomes if self.classes else np.zeros(len(matrix), np.int64)
             bases, directions = means[labels], for_kernels(labels[:, None] == np.arange(len(means)))
         else:
-            unlinked = make_counter(self.predictor._replace(link=NO_LINK), np.ones(self.trees.n_trees))
+            unlinked = make_counters(self.predictor._replace(link=NO_LINK), self._bitmaps)
             votes, shares = self._average(matrix, threads, unlinked)
             if self.classes:
                 bases = apply_link(link, means[None])[0, outcomes]
@@ -184,12 +188,5 @@ class Forest(Model):
             sum(array.nbytes for array in self.trees)
             + self.predictor.compact_nodes.nbytes
             + self.predictor.scores.nbytes
+            + self._bitmaps.nbytes
         )
-
-
-def make_counter(predictor: Predictor, tree_weights: Floats) -> Counter:
-    nodes, compact_nodes, roots, sets, distributions, scores, vote, link = predictor
-    leaf_data = scores if vote == SCORES else distributions
-    return partial(
-        aggregate_votes, nodes.view(np.int64), compact_nodes, roots, sets, leaf_data, vote, link, tree_weights
-    )

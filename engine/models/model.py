@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from engine.arrays import Floats, for_kernels
 from engine.data import Dataset, Encoder, Schema
+from engine.data.encoder import Warn
 from engine.errors import DataError, OptionError
 from engine.kernels.assembly import codes_are_sound
 from engine.limits import DEFAULT_LIMITS, Limits, check_limit
 from engine.models.metrics import score
 from engine.monitoring.reference import Reference
 from engine.options import PredictOptions
-from engine.parallel import limit_threads
 from engine.results import Answer, Evaluation, Summary
 from engine.trees.sample import Sample
 
@@ -35,16 +35,16 @@ class Model(ABC):
         self.sample: Sample | None = None
         self.reference: Reference | None = None  # for drift
 
-    def predict(self, features: Any, threads: int | None = None) -> NDArray[Any]:
-        """Labels or numbers, for a 2-D numpy array or a polars DataFrame."""
-        outcomes, _ = self._encode_and_average(features, threads)
+    def predict(self, features: Any, threads: int | None = None, warn: Warn | None = None) -> NDArray[Any]:
+        """Labels or numbers, for a 2-D numpy array or a polars DataFrame. `warn` is told what looks wrong."""
+        outcomes, _ = self._average(self.encoder.matrix_of(features, threads, warn), threads)
         return outcomes if self.classes is None else self.labels[outcomes]
 
-    def predict_proba(self, features: Any, threads: int | None = None) -> Floats:
+    def predict_proba(self, features: Any, threads: int | None = None, warn: Warn | None = None) -> Floats:
         """Rows x `classes`."""
         if self.classes is None:
             raise OptionError("A regression has no probabilities.")
-        return self._encode_and_average(features, threads)[1]
+        return self._average(self.encoder.matrix_of(features, threads, warn), threads)[1]
 
     def answer(
         self,
@@ -93,12 +93,6 @@ class Model(ABC):
         n_numbers = len(self.classes or options.quantiles or [0])
         n_explaining = options.explain * (2 * n_numbers + len(self.schema.features))
         return n_rows * (_BYTES_PER_PREDICTION + _BYTES_PER_NUMBER * (n_numbers + n_explaining))
-
-    def _encode_and_average(self, features: Any, threads: int | None) -> tuple[NDArray[Any], Floats]:
-        if threads is None:  # entering a block takes as long as predicting a row
-            return self._average(self.encoder.matrix_of(features), None)
-        with limit_threads(threads):
-            return self._average(self.encoder.matrix_of(features), threads)
 
     def _check_options(self, options: PredictOptions) -> None:
         if options.voting != "average" and (

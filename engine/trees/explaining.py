@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Int64s
+from engine.arrays import Floats, Int64s, aligned_arrays
 from engine.cancellation import check_cancelled
 from engine.errors import LimitError
 from engine.kernels.predict import shap as kernels
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.shap import STEP, Lanes, Path, Quadrature, WeighedTrees
 from engine.kernels.predict.votes import SCORE
-from engine.kernels.simd import CACHE_LINE, WIDTH
+from engine.kernels.simd import WIDTH
 from engine.kernels.tree import Trees
 from engine.parallel import all_cores, map_blocks, map_in_order
 from engine.trees.cutting import outline_of
@@ -87,8 +87,8 @@ class Explainer:
         affordable = min(_MOST_LANES, _MOST_LANE_CELLS // sum(heights), _MOST_VISITS // len(trees.weights))
         at_once = _choose_points_at_once(group.n_points, len(matrix))
         n_lanes = WIDTH * max(1, min(affordable // WIDTH, -(-len(matrix) * at_once // WIDTH)))
-        *for_lanes, knowns, gains = _allocate(
-            [height * n_lanes for height in heights] + [n_depths * WIDTH] * 2
+        *for_lanes, knowns, gains = aligned_arrays(
+            [height * n_lanes for height in heights] + [n_depths * WIDTH] * 2, np.float64
         )
         path = Path(np.empty(n_depths, STEP), knowns, gains, np.zeros(self._n_columns, np.int64))
         lanes, values, n_rows = (
@@ -121,13 +121,6 @@ def _choose_points_at_once(n_points: int, n_rows: int) -> int:
         return -(-n_points // at_once) * (_VECTORS_PER_VISIT + n_vectors)
 
     return 1 if n_rows >= _MOST_LANES // 2 else min((1, 2, 4, 8, WIDTH), key=cost)
-
-
-def _allocate(sizes: list[int]) -> list[Floats]:
-    """Unset arrays in which no vector lies across the start of a cache line."""
-    memory = np.empty(sum(sizes) + WIDTH)
-    bounds = np.cumsum([-memory.ctypes.data % CACHE_LINE // memory.itemsize, *sizes]).tolist()
-    return [memory[first:stop] for first, stop in pairwise(bounds)]
 
 
 @cache

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.arrays import Floats, Singles
+from engine.arrays import Floats, Int32s, Singles
 from engine.kernels.predict import compact_nodes as kernels
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.votes import FLOOR, NUMBERS, PRIORS, SHARES
@@ -15,12 +15,15 @@ NOT_ROUNDED = np.empty((0, 0), np.float32)
 NO_LINK = np.empty(0)
 
 
-def build_predictor(trees: Trees, n_features: int, n_classes: int, threads: int | None = None) -> Predictor:
+def build_predictor(
+    trees: Trees, n_categories: Int32s, n_classes: int, threads: int | None = None
+) -> Predictor:
     """One that gives the plain average of the trees' votes."""
     nodes, compact_nodes = trees.nodes, np.empty(len(trees.nodes), np.int64)
+    n_categories = np.ascontiguousarray(n_categories)
 
     def compact_block(block: slice) -> None:
-        kernels.make_compact(nodes[block], trees.sets, n_features, compact_nodes[block])
+        kernels.make_compact(nodes[block], trees.sets, n_categories, compact_nodes[block])
 
     list(map_blocks(compact_block, len(nodes), 1, threads if len(nodes) > _NODES_WORTH_THREADS else 1))
     arrays = nodes, compact_nodes.view(np.float64), trees.roots, trees.sets, trees.distributions

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.arrays import Bytes, Floats, Int32s, Records, for_kernels
+from engine.arrays import CACHE_LINE, Bytes, Floats, Int32s, Records, for_kernels
 from engine.kernels.grow import ranks as kernels
 from engine.kernels.grow.workspace import FEATURE, Ranked
-from engine.kernels.simd import CACHE_LINE
 from engine.parallel import map_in_order
 from engine.run import Run
 

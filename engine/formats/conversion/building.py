@@ -43,7 +43,7 @@ def build_model(source: Source, target: str | None, origin: str) -> Model:
             schema, summary, trees, np.array(source.base), scores, link, stats, source.sums_in_float32
         )
     else:
-        model = Forest(schema, summary, trees, build_predictor(trees, len(source.names), n_classes), stats)
+        model = Forest(schema, summary, trees, build_predictor(trees, schema.n_categories, n_classes), stats)
     return load_model(dump_model(model))  # which checks every index before a kernel sees it
 
 

@@ -5,14 +5,13 @@ An *attempt* names an ordering: the feature, times two, plus one if its missing 
 
 import numpy as np
 
-from engine.arrays import Int32s
+from engine.arrays import CACHE_LINE, Int32s
 from engine.kernels.grow.categories import order_categories
 from engine.kernels.grow.thresholds import BEYOND_KEYS, Ordering, sides_of
 from engine.kernels.grow.workspace import Node, Plan, Ranked, Workspace
 from engine.kernels.jit import inline
 from engine.kernels.rng import State, draw_below
 from engine.kernels.simd import (
-    CACHE_LINE,
     WIDTH,
     gather,
     greatest,

@@ -3,13 +3,14 @@
 A *compact node* has 8 bytes. A leaf is its float64 value, and a split has two halves:
 
     link: 011 | kind (2 bits) | rough (1 bit) | offset | feature (as many bits as the table needs)
-    key:  the threshold as a float32; where a bit set starts; or for a list, a mark for each of its
-          categories modulo 32, which spares most cursors a look at it
+    key:  the threshold as a float32; a bit set of one word, or where a longer one starts; or for a list,
+          a mark for each of its categories modulo 32, which spares most cursors a look at it
 
 The link's first bits make the whole a float64 of at least 1e154, which no leaf can hold.
 
 Inputs are rounded as thresholds are. That keeps their order, so only a tie can leave a cursor in doubt,
 and only at a *rough* threshold, one that other numbers round to as well. The full node then decides.
+At a bit set, the same bit says that the key is not the set itself.
 """
 
 from typing import Any, NamedTuple
@@ -61,29 +62,32 @@ def round_to_odd(bits: Any) -> Any:
 
 
 @inline
-def _round(bits: np.int64) -> np.float32:
+def round_cell(bits: np.int64) -> np.float32:
     return np.float32(np.int64(round_to_odd(bits)).view(np.float64))
 
 
 @kernel
 def round_cells(bits: Int64s, rounded: Singles) -> None:
     for at in range(len(bits)):
-        rounded[at] = _round(bits[at])
+        rounded[at] = round_cell(bits[at])
 
 
 @kernel
-def make_compact(nodes: Records, sets: Int32s, n_features: int, compact_nodes: Int64s) -> None:
-    feature_bits = count_feature_bits(n_features)
+def make_compact(nodes: Records, sets: Int32s, n_categories: Int32s, compact_nodes: Int64s) -> None:
+    feature_bits = count_feature_bits(len(n_categories))
     for index in range(len(nodes)):
         node = nodes[index]
         bits, way = np.float64(node.value).view(np.int64), node.offset << feature_bits
-        key = np.int64(np.float32(_round(bits)).view(np.uint32))
+        key = np.int64(np.float32(round_cell(bits)).view(np.uint32))
         is_rough = (key & 1 == 1) | (abs(node.value) < _LEAST_NORMAL) | (abs(node.value) > _GREATEST)
+        if node.kind == BIT_SET:
+            is_rough = n_categories[node.feature] > 32
+            key = np.int64(node.value) if is_rough else sets[int(node.value)] & _ALL_MARKED
+        elif node.kind == LIST_SET:
+            is_rough, key = False, _mark_listed(sets[int(node.value) :])
         link = link_of_kind(node.kind) | is_rough * ROUGH | way
         if way >= ROUGH:
             link, key = link_of_kind(ASK_THE_NODE), _ALL_MARKED
-        elif node.kind >= BIT_SET:
-            key = np.int64(node.value) if node.kind == BIT_SET else _mark_listed(sets[int(node.value) :])
         compact_nodes[index] = bits if node.kind == LEAF else (link | node.feature) << 32 | key
 
 

@@ -17,18 +17,30 @@ A *lane* is one row at one point. All lanes visit all nodes together, so they sh
 tree alone. No lane affects another, so a row's values do not depend on the rows beside it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Int64s, Records
+from engine.arrays import Floats, Int32s, Int64s, Records
 from engine.kernels.jit import inline, kernel
 from engine.kernels.predict.compact_nodes import Predictor
-from engine.kernels.predict.small_trees import are_in_set
 from engine.kernels.predict.votes import NUMBERS, SCORE, SCORES, add_vote
-from engine.kernels.simd import WIDTH, Vector, load, peek, poke, repeat, scratch, store, where
+from engine.kernels.simd import (
+    WIDTH,
+    Vector,
+    as_integers,
+    count,
+    gather,
+    load,
+    peek,
+    poke,
+    repeat,
+    scratch,
+    store,
+    where,
+)
 from engine.kernels.subtrees import Outline
-from engine.kernels.tree import BIT_SET, LEAF, MISSING_RIGHT, distribution_of
+from engine.kernels.tree import BIT_SET, LEAF, LIST_SET, MISSING_RIGHT, distribution_of
 
 # A split on the path from the root.
 STEP = np.dtype(
@@ -188,13 +200,27 @@ def _enter(predictor: Predictor, place: int, depth: int, path: Path, lanes: Lane
     for at in range(0, n_lanes, WIDTH):
         cells = load(lanes.cells, first_cell + at)
         if has_set:
-            leans = where(are_in_set(node, cells, predictor.sets) > 0, if_right, if_left)
+            leans = where(_are_in_set(node, cells, predictor.sets) > 0, if_right, if_left)
         else:
             leans = where(cells > threshold, if_right, where(cells == cells, if_left, if_missing))
         have_agreed = load(lanes.leans, earlier + at) * earlier_side > 0
         chances = load(lanes.leans, above + at) * pull + share
         store(lanes.reaches, here + at, load(lanes.reaches, above + at) * chances)
         store(lanes.leans, here + at, where(have_agreed, leans, 0.0))
+
+
+@inline
+def _are_in_set(node: Any, cells: Vector, sets: Int32s) -> Vector:
+    """1 or 0 for each cell."""
+    first, codes, found = int(node.value), as_integers(where(cells == cells, cells, 0.0)), repeat(np.int32(0))
+    if node.kind == LIST_SET:
+        for at in range(first + 1, first + 1 + peek(sets, first)):
+            found = where(codes == peek(sets, at), 1, found)
+    elif count(codes >= 32):
+        found = gather(sets, first, codes >> 5, 4, np.int32(0)) >> (codes & 31) & 1
+    else:
+        found = repeat(np.int32(peek(sets, first))) >> codes & 1
+    return where(cells == cells, found, 0)
 
 
 @inline

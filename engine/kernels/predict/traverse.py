@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Int32s, Int64s, Singles
+from engine.arrays import CACHE_LINE, Floats, Int32s, Int64s, Singles
 from engine.kernels.jit import inline, kernel, subroutine
 from engine.kernels.predict.compact_nodes import (
     ASK_THE_NODE,
@@ -20,7 +20,6 @@ from engine.kernels.predict.compact_nodes import (
     round_to_odd,
 )
 from engine.kernels.simd import (
-    CACHE_LINE,
     WIDTH,
     Vector,
     as_integers,
@@ -31,6 +30,7 @@ from engine.kernels.simd import (
     inside,
     load,
     load_where,
+    look_up,
     low_halves,
     lower,
     peek,
@@ -38,6 +38,7 @@ from engine.kernels.simd import (
     positions,
     prefetch,
     repeat,
+    scatter,
     scratch,
     store,
     store_chosen,
@@ -125,27 +126,30 @@ def traverse(
         store(cursors.places, n_active, repeat(cursors.places[0]))
         store(cursors.origins, n_active, repeat(cursors.origins[0]))
         for _ in range(_TURNS_BETWEEN_SWEEPS):
-            next_trees = _read_compact_nodes(
+            next_trees, at_long_set = _read_compact_nodes(
                 predictor.compact_nodes, feature_bits, cursors, n_active, next_trees
             )
             _read_inputs(inputs, first_cell, cursors, n_active)
             if len(predictor.sets):
-                _read_sets(predictor.sets, cursors, n_active)
+                if at_long_set:
+                    _read_sets(predictor.sets, cursors, n_active)
                 _advance(True, feature_bits, cursors, n_active)
             else:
                 _advance(False, feature_bits, cursors, n_active)
         _ask_nodes(predictor, inputs.exact, first_cell, cursors, n_active)
         n_active = _sweep(cursors, n_active, arrived, leaves, len(places) - n_active)
-    for at in range(len(places)):
-        poke(places, np.uint32(peek(arrived, at)), peek(leaves, at))
+    store(arrived, len(places), repeat(arrived[0]))
+    store(leaves, len(places), repeat(leaves[0]))
+    for at in range(0, len(places), WIDTH):
+        scatter(places, 0, load(arrived, at), load(leaves, at))
     return next_trees
 
 
 @inline
 def _read_compact_nodes(
     compact_nodes: Floats, feature_bits: int, cursors: Cursors, n_active: int, preload: Preload
-) -> Preload:
-    ahead = preload.first
+) -> tuple[Preload, bool]:
+    ahead, n_long_sets = preload.first, 0
     for at in range(0, n_active, WIDTH):
         words = gather(compact_nodes, 0, load(cursors.places, at), 8, 0)
         links = low_halves(words >> 32)
@@ -153,16 +157,25 @@ def _read_compact_nodes(
         store(cursors.links, at, links)
         store(cursors.keys, at, low_halves(words))
         store(cursors.wanted, at, load(cursors.origins, at) + (links & (1 << feature_bits) - 1))
+        n_long_sets += count(_are_long_sets(links))
         until = min(preload.stop, ahead + preload.pace)
         while ahead < until:
             prefetch(compact_nodes, ahead)
             ahead += _NODES_PER_CACHE_LINE
-    return Preload(ahead, preload.stop, preload.pace)
+    return Preload(ahead, preload.stop, preload.pace), n_long_sets > 0
 
 
 @inline
 def _read_inputs(inputs: Inputs, first_cell: int, cursors: Cursors, n_active: int) -> None:
-    if len(inputs.rounded):
+    if 0 < inputs.rounded.size <= 4 * WIDTH:  # so few cells fit in registers
+        cells = inputs.rounded
+        first, second = _load_cells(cells, 0), _load_cells(cells, WIDTH)
+        third, fourth = _load_cells(cells, 2 * WIDTH), _load_cells(cells, 3 * WIDTH)
+        for at in range(0, n_active, WIDTH):
+            wanted = load(cursors.wanted, at) + first_cell
+            found = where(wanted < 2 * WIDTH, look_up(first, second, wanted), look_up(third, fourth, wanted))
+            store(cursors.found, at, found)
+    elif len(inputs.rounded):
         for at in range(0, n_active, WIDTH):
             found = gather(inputs.rounded, first_cell, load(cursors.wanted, at), 4, np.float32(0))
             store(cursors.found, at, found)
@@ -173,16 +186,26 @@ def _read_inputs(inputs: Inputs, first_cell: int, cursors: Cursors, n_active: in
 
 
 @inline
+def _load_cells(cells: Singles, at: int) -> Vector:
+    return load_where(cells, min(at, cells.size), inside(at, cells.size))
+
+
+@inline
 def _read_sets(sets: Int32s, cursors: Cursors, n_active: int) -> None:
-    """At a bit set, replace the key with the word that has the category's mark."""
+    """At a long bit set, replace the key with the word that has the category's mark."""
     for at in range(0, n_active, WIDTH):
-        has_bits = _kinds(load(cursors.links, at)) == link_of_kind(BIT_SET)
+        has_bits = _are_long_sets(load(cursors.links, at))
         words = load(cursors.keys, at) + (_categories(load(cursors.found, at)) >> 5)
         store(cursors.words, at, where(has_bits, words, 0))
     for at in range(0, n_active, WIDTH):
-        has_bits = _kinds(load(cursors.links, at)) == link_of_kind(BIT_SET)
+        has_bits = _are_long_sets(load(cursors.links, at))
         words = gather(sets, 0, load(cursors.words, at), 4, np.int32(0))
         store(cursors.keys, at, where(has_bits, words, load(cursors.keys, at)))
+
+
+@inline
+def _are_long_sets(links: Vector) -> Vector:
+    return links & -ROUGH == link_of_kind(BIT_SET) | ROUGH
 
 
 @inline

@@ -15,6 +15,7 @@ ACCESSES = {
     "store": (lambda cells, at: simd.store(cells, at, simd.repeat(1.0)), 16),
     "store_chosen": (lambda cells, at: simd.store_chosen(cells, at, simd.repeat(1.0), simd.inside(0, 3)), 16),
     "gather": (lambda cells, at: simd.total(simd.gather(cells, at, simd.positions(), 16, 0.0)), 31),
+    "scatter": (lambda cells, at: simd.scatter(cells, at, simd.positions(), 1.0), 16),
     "add_at": (lambda cells, at: simd.add_at(cells, at, simd.positions(), 1.0), 16),
 }
 

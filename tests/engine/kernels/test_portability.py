@@ -16,7 +16,8 @@ for n_classes in 0, 4:
     small = frame.drop("kind"), {"task": options["task"], "max_depth": 4}
     for table, chosen in (frame, options), small:
         model = engine.train(table, labels, n_trees=20, **chosen)
-        print(hashlib.sha256(engine.dump_model(model) + model.predict(table).tobytes()).hexdigest())
+        answers = [model.predict(rows).tobytes() for rows in [table[:1], table[:99]] + [table] * 9]
+        print(hashlib.sha256(engine.dump_model(model) + b"".join(answers)).hexdigest())
 """
 AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"}
 

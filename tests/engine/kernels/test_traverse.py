@@ -1,13 +1,15 @@
 """Traversals compare float32s and short offsets. They must still agree with the full nodes."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 import engine
-from engine.kernels.predict.aggregate import aggregate_votes
 from engine.kernels.predict.votes import N_MOMENTS
 from engine.kernels.tree import BIT_SET, LEAF, NODE, Trees
-from engine.trees.predictor import NOT_ROUNDED, build_predictor, round_cells
+from engine.trees.counting import make_counters
+from engine.trees.predictor import build_predictor
 from tests.engine import naive
 
 STEPS = np.arange(-300.0, 300.0)
@@ -35,27 +37,18 @@ def test_values_at_and_beside_every_threshold_go_the_printed_way(name):
 
     expected = [naive.average(trees, {"x0": None if np.isnan(cell) else cell}) for cell in asked.tolist()]
     assert model.predict(asked[:, None]) == pytest.approx(expected)
-    # So many rows are rounded ahead of the traversal.
-    assert model.predict(np.tile(asked, 20)[:, None]) == pytest.approx(expected * 20)
+    assert [model.predict(cell[None]).item() for cell in asked[:, None]] == pytest.approx(expected)
+    # So many rows are rounded ahead of a traversal, and are otherwise put to bitmaps.
+    many = np.tile(asked, 20)[:, None]
+    assert traverse(model.trees, many) == pytest.approx(expected * 20)
+    assert model.predict(many) == pytest.approx(expected * 20)
 
 
-def traverse(trees, matrix, rounded=NOT_ROUNDED):
-    nodes, compact_nodes, roots, sets, leaf_data, _, vote, link = build_predictor(trees, matrix.shape[1], 0)
+def traverse(trees, matrix, n_categories=0):
+    n_categories = np.full(matrix.shape[1], n_categories, np.int32)
+    counters = make_counters(build_predictor(trees, n_categories, 0), Mock(choose=lambda _: None))
     totals, means = np.empty((len(matrix), N_MOMENTS)), np.empty(len(matrix))
-    aggregate_votes(
-        nodes.view(np.int64),
-        compact_nodes,
-        roots,
-        sets,
-        leaf_data,
-        vote,
-        link,
-        np.ones(trees.n_trees),
-        matrix,
-        rounded,
-        totals,
-        means,
-    )
+    counters.for_many(matrix, totals, means)
     return means
 
 
@@ -75,8 +68,19 @@ def test_categories_that_a_float32_would_confuse_are_told_apart():
     trees = Trees(nodes, np.array([0, 3]), np.ones(2), sets, np.empty(0))
     codes = 2.0**24 + np.arange(4.0)[:, None]
 
-    assert (
-        traverse(trees, codes).tolist()
-        == traverse(trees, codes, round_cells(codes, 1)).tolist()
-        == [10, 20, 10, 10]
-    )
+    for n_copies in 1, 10, 10_000:
+        assert (
+            traverse(trees, np.tile(codes, (n_copies, 1)), 2**24 + 4).tolist() == [10, 20, 10, 10] * n_copies
+        )
+
+
+@pytest.mark.parametrize("n_numbers", [2, 40, 70, 300])
+@pytest.mark.parametrize("n_levels", [32, 33])
+def test_a_row_alone_gets_the_answer_that_it_gets_in_a_batch(n_numbers, n_levels):
+    frame, labels, options = naive.random_table(0, 500, 0, n_levels, n_numbers)
+    model = engine.train(frame, labels, n_trees=3, calibrate=False, max_features=0.5, **options)
+    matrix, trees = model.encoder.matrix_of(frame[:40]), naive.trees_of(model)
+    alone = [model.average(row[None], 1)[0].item() for row in matrix]
+
+    assert alone == model.average(matrix, 1)[0].tolist()
+    assert alone == pytest.approx([naive.average(trees, row) for row in frame[:40].rows(named=True)])

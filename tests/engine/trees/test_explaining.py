@@ -74,7 +74,7 @@ def test_a_leaf_without_weight_is_explained():
     splits = [(0.5, 1, 0, MISSING_LEFT), (0.2, 2, 0, MISSING_LEFT)]
     nodes = np.array([*splits, *((value, 0, 0, LEAF) for value in (10, 20, 40))], NODE)
     trees = Trees(nodes, np.array([0, 5]), np.array([3.0, 1.0, 0.0]), np.empty(0, np.int32), np.empty(0))
-    explainer = Explainer(trees, build_predictor(trees, 1, 0), np.array([0]), 1)
+    explainer = Explainer(trees, build_predictor(trees, np.zeros(1, np.int32), 0), np.array([0]), 1)
 
     values = explainer.shap_values(np.array([[1.0], [0.0], [0.3]]), np.ones((3, 1)), 1)
     assert explainer.mean_votes + values[:, 0] == pytest.approx([10, 20, 40])
