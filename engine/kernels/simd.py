@@ -192,6 +192,7 @@ _define_arithmetic("truediv", "sdiv", "fdiv")
 _define_arithmetic("and_", "and_", "and_")
 _define_arithmetic("or_", "or_", "or_")
 _define_arithmetic("xor", "xor", "xor")
+_define_arithmetic("lshift", "shl", "shl")
 _define_arithmetic("rshift", "lshr", "lshr")
 _define_comparison(operator.lt, "<")
 _define_comparison(operator.le, "<=")
@@ -362,6 +363,12 @@ def total(vector: Any) -> Emitter:
 
 
 @_operation
+def union(vector: Any) -> Emitter:
+    """The bits that any element has."""
+    return _fold(vector, lambda code, left, right: code.ir.or_(left, right))
+
+
+@_operation
 def least(vector: Any) -> Emitter:
     return _fold(
         vector, lambda code, left, right: code.ir.select(_compare(code, "<", left, right), left, right)
@@ -401,13 +408,22 @@ def look_up(low: Any, high: Any, indexes: Any) -> Emitter:
         if code.has("avx512f"):
             return code.call("x86.avx512.vpermi2var.ps.512", code.result, low, indexes, high)
         both = code.ir.shuffle_vector(low, high, ir.VectorType(_INT32, 2 * WIDTH)(list(range(2 * WIDTH))))
-        vector = ir.Constant(code.result, None)
-        for element, index in enumerate(code.indexes(2)):
-            value = code.ir.extract_element(both, code.ir.and_(index, _INT64(2 * WIDTH - 1)))
-            vector = code.ir.insert_element(vector, value, _INT32(element))
-        return vector
+        return _elements_of(code, both, [code.ir.and_(at, _INT64(2 * WIDTH - 1)) for at in code.indexes(2)])
 
     return low, emit
+
+
+@_operation
+def rearrange(vector: Any, indexes: Any) -> Emitter:
+    """In each element, the element of `vector` that its index names."""
+    return vector, lambda code: _elements_of(code, code.values[0], code.indexes(1))
+
+
+def _elements_of(code: Code, source: Any, indexes: list[Any]) -> Any:
+    vector = ir.Constant(code.result, None)
+    for element, index in enumerate(indexes):
+        vector = code.ir.insert_element(vector, code.ir.extract_element(source, index), _INT32(element))
+    return vector
 
 
 @_operation

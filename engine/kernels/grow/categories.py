@@ -7,13 +7,14 @@ import numpy as np
 from engine.arrays import Floats, Int32s
 from engine.kernels.grow.reliability import reliability_of, shrink_scores
 from engine.kernels.grow.thresholds import NO_CUT, entropy_gain, gain_of, sums_over_runs
-from engine.kernels.grow.workspace import MOST_LEVELS_FOR_SUBSETS, Levels, Node, Plan, Search
+from engine.kernels.grow.workspace import Levels, Node, Plan, Search
 from engine.kernels.jit import inline, subroutine
 from engine.kernels.simd import add_to, peek, poke
 from engine.kernels.tree import BIT_SET, LIST_SET
 
 _GREATEST_KEY = 2**30
-_AVERAGING_ROUNDS = 3
+_MOST_LEVELS_FOR_SUBSETS = 8
+AVERAGING_ROUNDS = 3
 _WORDS_ALWAYS_WORTH_IT = 8
 
 
@@ -34,7 +35,7 @@ def order_categories(
     reliability = (
         1.0 if is_trusted else reliability_of(node, n_levels, plan.chance_margin, weights, search, levels)
     )
-    if node.n_runs > 2 and n_levels <= MOST_LEVELS_FOR_SUBSETS:
+    if node.n_runs > 2 and n_levels <= _MOST_LEVELS_FOR_SUBSETS:
         _score_by_best_subset(node, keys, amounts, n_levels, plan, search, levels)
     else:
         _score_by_averaging(node, keys, amounts, n_levels, search, levels)
@@ -68,12 +69,10 @@ def _score_by_averaging(
     With more classes, levels and classes then take turns to average each other's scores, which
     tends to the first axis of a correspondence analysis.
     """
-    heaviest = 0
-    for run in range(node.n_runs):
-        heaviest = run if search.run_totals[run] > search.run_totals[heaviest] else heaviest
+    heaviest = heaviest_run(node, search)
     for run in range(node.n_runs):
         levels.run_scores[run] = run == heaviest
-    for turn in range(_AVERAGING_ROUNDS if node.n_runs > 2 else 1):
+    for turn in range(AVERAGING_ROUNDS if node.n_runs > 2 else 1):
         if turn > 0:
             _average_over_runs(node, keys, amounts, search, levels)
         levels.scores[:n_levels].fill(0.0)
@@ -84,6 +83,14 @@ def _score_by_averaging(
             first = search.run_stops[run]
         for level in range(n_levels):
             levels.scores[level] /= levels.weights[level]
+
+
+@inline
+def heaviest_run(node: Node, search: Search) -> int:
+    heaviest = 0
+    for run in range(1, node.n_runs):
+        heaviest = run if search.run_totals[run] > search.run_totals[heaviest] else heaviest
+    return heaviest
 
 
 @inline

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Int32s, Int64s, Records
 from engine.kernels.grow.categories import number_levels, write_set
+from engine.kernels.grow.few_categories import bits_of
 from engine.kernels.grow.node_stats import measure
-from engine.kernels.grow.orderings import NO_KEY, read_ranks
+from engine.kernels.grow.orderings import read_ranks
 from engine.kernels.grow.screening import LEAST_ROWS_SCREENED, no_screening, screen
 from engine.kernels.grow.splitter import Split, best_split
-from engine.kernels.grow.thresholds import BEYOND_KEYS, NO_CUT, Sides, sides_of
+from engine.kernels.grow.thresholds import BEYOND_KEYS, NO_CUT, NO_KEY, Sides, sides_of
 from engine.kernels.grow.workspace import InBag, Node, Plan, Ranked, Workspace
 from engine.kernels.jit import inline, kernel, subroutine
 from engine.kernels.rng import State, draw_below, start_stream
@@ -32,7 +33,7 @@ from engine.kernels.simd import (
     total,
     where,
 )
-from engine.kernels.tree import LEAF, MISSING_LEFT, MISSING_RIGHT, Trees
+from engine.kernels.tree import BIT_SET, LEAF, MISSING_LEFT, MISSING_RIGHT, Trees
 
 GROWN, CANCELLED, SETS_FULL = range(3)
 N_LEAVES, N_SET_WORDS, N_DISTRIBUTION_ENTRIES, N_GAPS = range(4)
@@ -203,8 +204,11 @@ def _apply(
     if first_word + about.n_categories > len(buffer.trees.sets):
         return 0
     read_ranks(table, split.feature, work.rows.ids, children_start + n_left, node.size - n_left, keys)
-    categories = work.levels.categories[: number_levels(keys[: node.size - n_left], work.levels)]
-    record.kind, n_words = write_set(categories, about.n_categories, buffer.trees.sets[first_word:])
+    if about.n_categories <= WIDTH:
+        record.kind, n_words, buffer.trees.sets[first_word] = BIT_SET, 1, bits_of(keys, node.size - n_left)
+    else:
+        categories = work.levels.categories[: number_levels(keys[: node.size - n_left], work.levels)]
+        record.kind, n_words = write_set(categories, about.n_categories, buffer.trees.sets[first_word:])
     record.value, buffer.used[N_SET_WORDS] = first_word, first_word + n_words
     return n_left
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from engine.arrays import CACHE_LINE, Int32s
 from engine.kernels.grow.categories import order_categories
-from engine.kernels.grow.thresholds import BEYOND_KEYS, Ordering, sides_of
+from engine.kernels.grow.few_categories import order_few_categories
+from engine.kernels.grow.thresholds import BEYOND_KEYS, NO_KEY, Ordering, sides_of
 from engine.kernels.grow.workspace import Node, Plan, Ranked, Workspace
 from engine.kernels.jit import inline
 from engine.kernels.rng import State, draw_below
@@ -28,7 +29,6 @@ from engine.kernels.simd import (
     where,
 )
 
-NO_KEY = -2
 _MOST_BYTES_CACHED = 2**21
 _MOST_ROWS_CACHED, _ROWS_AHEAD = 8_000, 128  # a larger node asks for its ranks before it needs them
 
@@ -68,6 +68,10 @@ def order_rows(node: Node, attempt: int, table: Ranked, plan: Plan, work: Worksp
     ranks = read_ranks(table, attempt >> 1, work.rows.ids, node.start, node.size, keys)
     if about.n_categories and ranks.low < ranks.high:
         is_trusted = about.n_categories <= plan.most_trusted_categories
+        if is_trusted and ranks.high - ranks.low == 1:  # two categories are always in order
+            return ranks
+        if about.n_categories <= WIDTH and not plan.exact:
+            return order_few_categories(node, ranks, work.search, work.levels)
         high, discount = order_categories(node, is_trusted, work.rows.weights, plan, work.search, work.levels)
         return Ordering(0, high, NO_KEY, discount)
     if ranks.high != about.missing_rank or ranks.low == ranks.high:

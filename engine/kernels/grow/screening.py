@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from engine.arrays import Floats, Int32s
 from engine.kernels.grow.node_stats import measure
-from engine.kernels.grow.orderings import NO_KEY, draw_feature, order_rows
-from engine.kernels.grow.thresholds import no_leaders, try_candidates
+from engine.kernels.grow.orderings import draw_feature, order_rows
+from engine.kernels.grow.thresholds import NO_KEY, no_leaders, try_candidates
 from engine.kernels.grow.workspace import InBag, Node, Plan, Ranked, Workspace
 from engine.kernels.jit import inline, subroutine
 from engine.kernels.rng import State, draw_below

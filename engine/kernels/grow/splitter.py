@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.kernels.grow.orderings import NO_KEY, draw_feature, order_rows, preload_coming_feature
+from engine.kernels.grow.orderings import draw_feature, order_rows, preload_coming_feature
 from engine.kernels.grow.random_cuts import try_random_cuts
 from engine.kernels.grow.screening import Screening, is_settled
 from engine.kernels.grow.thresholds import (
     MOST_ROWS_TRIED,
     NO_CUT,
+    NO_KEY,
     Cut,
     Leaders,
     Ordering,

@@ -38,7 +38,7 @@ from engine.kernels.simd import (
 )
 
 NO_CUT = -math.inf
-BEYOND_KEYS = 2**31 - 1
+NO_KEY, BEYOND_KEYS = -2, 2**31 - 1
 # Up to this size every row's key is a candidate, which is exact. Larger nodes space theirs evenly.
 MOST_ROWS_TRIED = 32
 N_BUCKETS = 32
@@ -131,42 +131,61 @@ def try_candidates(
             keys = as_integers(as_floats(positions() + at) * spacing) + ordering.low
         allowed = (keys < ordering.high) & inside(at, n_candidates)
         if min_rows > 1:
-            n_left = _sum_left(search.keys, search.ones, 0, node.size, keys)
+            n_left = sum_left(search, search.ones, 0, node.size, keys)[1]
             allowed = allowed & (n_left >= min_rows) & (n_left <= node.size - min_rows)
-        gains = _score(node, search.keys, keys, is_regression, search) * ordering.discount
+        gains = _score(node, keys, is_regression, search) * ordering.discount
         leaders = challenge(leaders, where(allowed, gains, NO_CUT), keys, attempt)
     return leaders
 
 
 @inline
-def _score(node: Node, keys: Int32s, candidates: Vector, is_regression: bool, search: Search) -> Vector:
-    left_squares = products = left_weight = repeat(0.0)
-    first, squares = 0, 0.0
-    for run in range(node.n_runs):
-        stop, run_total = search.run_stops[run], search.run_quanta[run]
-        left = as_floats(_sum_left(keys, search.amount_quanta, first, stop, candidates))
-        left_squares += left * left
-        products += left * run_total
-        left_weight += left
-        first, squares = stop, squares + run_total * run_total
+def _score(node: Node, candidates: Vector, is_regression: bool, search: Search) -> Vector:
     if is_regression:
-        left_weight = as_floats(_sum_left(keys, search.weight_quanta, 0, node.size, candidates))
+        left, left_weight = sum_left(search, search.weight_quanta, 0, node.size, candidates)
+        run_total = peek(search.run_quanta, 0)
+        left_squares, products, squares = left * left, left * run_total, run_total * run_total
+    else:
+        left_squares = products = left_weight = repeat(0.0)
+        first, squares = 0, 0.0
+        for run in range(node.n_runs):
+            stop, run_total = search.run_stops[run], search.run_quanta[run]
+            left = sum_left(search, search.ones, first, stop, candidates)[0]
+            left_squares += left * left
+            products += left * run_total
+            left_weight += left
+            first, squares = stop, squares + run_total * run_total
     gains = gain_of(left_squares, products, squares, left_weight, peek(search.run_quanta, node.n_runs))
     return gains * (node.weight / QUANTA * max(node.spread, 1e-100) ** 2)
 
 
 @inline
-def _sum_left(keys: Int32s, quanta: Int32s, first: int, stop: int, candidates: Vector) -> Vector:
-    """For each candidate, the quanta of the rows that it sends left. Two sums hide the adder's delay."""
-    odd = (stop - first) & 1
-    evens = where(peek(keys, first) <= candidates, repeat(np.int32(peek(quanta, first) * odd)), 0)
-    odds = repeat(np.int32(0))
-    at = first + odd
+def sum_left(
+    search: Search, others: Int32s, first: int, stop: int, candidates: Vector
+) -> tuple[Vector, Vector]:
+    """For each candidate, the amount quanta and the `others` of the rows that it sends left.
+
+    A sum that the caller drops is compiled away. Even and odd rows add up apart, to hide the adder's delay.
+    """
+    evens = odds = repeat(np.int32(0)), repeat(np.int32(0))
+    at = first + ((stop - first) & 1)
+    # An odd row out is added without a branch, which would often be mispredicted.
+    evens = _add_row(evens, search, others, first, where(repeat(np.int32(at)) > first, candidates, NO_KEY))
     while at < stop:
-        evens = where(peek(keys, at) <= candidates, evens + peek(quanta, at), evens)
-        odds = where(peek(keys, at + 1) <= candidates, odds + peek(quanta, at + 1), odds)
+        evens = _add_row(evens, search, others, at, candidates)
+        odds = _add_row(odds, search, others, at + 1, candidates)
         at += 2
-    return evens + odds
+    return as_floats(evens[0] + odds[0]), as_floats(evens[1] + odds[1])
+
+
+@inline
+def _add_row(
+    sums: tuple[Vector, Vector], search: Search, others: Int32s, row: int, candidates: Vector
+) -> tuple[Vector, Vector]:
+    goes_left, (amounts, rest) = peek(search.keys, row) <= candidates, sums
+    return (
+        where(goes_left, amounts + peek(search.amount_quanta, row), amounts),
+        where(goes_left, rest + peek(others, row), rest),
+    )
 
 
 @inline

@@ -100,7 +100,6 @@ class Levels(NamedTuple):
     run_scores: Floats
 
 
-MOST_LEVELS_FOR_SUBSETS = 8
 MOST_DIGIT_BITS = 11
 _WINDOW_ROW = np.dtype([("run", np.int64), ("amount", np.float64), ("weight", np.float64)])
 _PENDING = np.dtype([(name, np.int64) for name in ("index", "first", "n_rows", "depth")])
@@ -146,10 +145,10 @@ def new_workspace(table: Ranked) -> Workspace:
             of_category=np.full(n_categories, -1, np.int32),
             categories=whole(n_categories),
             weights=np.zeros(n_categories),
-            scores=np.zeros(n_categories),
+            scores=np.zeros(n_categories + WIDTH),
             sizes=whole(n_categories),
             squared_weights=np.zeros(n_categories),
-            class_weights=np.zeros(MOST_LEVELS_FOR_SUBSETS * n_runs),
+            class_weights=np.zeros(WIDTH * n_runs),
             run_scores=np.zeros(n_runs),
         ),
         draws=np.zeros(len(table.rows), np.uint8),

@@ -54,6 +54,32 @@ def test_a_forests_small_nodes_are_searched_exactly(seed, min_rows, n_classes, c
     )
 
 
+@pytest.mark.parametrize("n_levels", [2, 3, 9, 16])
+@pytest.mark.parametrize(("n_classes", "criterion"), [(0, "squared_error"), (2, "gini")])
+def test_a_forest_splits_few_categories_as_well_as_the_exact_search(n_levels, n_classes, criterion):
+    random = np.random.default_rng(n_levels)
+    codes = random.integers(n_levels, size=500)
+    frame, values = pl.DataFrame({"kind": [f"k{code}" for code in codes]}), random.random(n_levels)[codes]
+    labels = (random.random(500) < values).astype(int) if n_classes else values + random.random(500)
+    weights = 1 + random.random(500)
+
+    def root_gain(**options):
+        model = engine.train(frame.with_columns(w=weights), labels, weight="w", max_depth=1, **options)
+        root = engine.view_tree(model, 0).nodes[0]
+        left = np.array([naive.goes_left(root, row) for row in frame.iter_rows(named=True)])
+        return naive.gain(left, labels, weights, criterion)
+
+    assert root_gain(n_trees=2, bootstrap=False) == pytest.approx(root_gain(**naive.FULL_TREE))
+
+
+def test_a_forest_parts_categories_that_tell_nothing_alone():
+    pairs = np.indices((4, 4)).reshape(2, -1)
+    frame, labels = pl.DataFrame(pairs.T.repeat(5, axis=0), ["a", "b"]), (pairs.sum(axis=0) % 4).repeat(5)
+    model = engine.train(frame, labels, categorical=["a", "b"], n_trees=2, bootstrap=False)
+
+    assert (model.predict(frame) == labels).all()
+
+
 @pytest.mark.parametrize("task", ["classification", "regression"])
 @pytest.mark.parametrize("n_below", [1, 777, 31_234, 99_990])
 def test_buckets_still_find_a_sharp_threshold_exactly(task, n_below):
