@@ -16,8 +16,8 @@ from engine.kernels.jit import inline, subroutine
 from engine.kernels.rng import State, draw_below
 from engine.kernels.simd import greatest, peek, poke
 
-LEAST_ROWS_SCREENED = 2048
-_LEAST_SAMPLE, _SAMPLE_PER_ROOT = 512, 4  # a sample grows with the square root of its node's rows
+LEAST_ROWS_SCREENED = 512
+_LEAST_SAMPLE, _SAMPLE_PER_ROOT = 128, 6  # a sample grows with the square root of its node's rows
 _SHARE_TO_KEEP = 0.6  # an estimate is the best of many cuts on few rows, so it runs high
 _LEAST_SHARE_OF_FAVOURITE = 0.25  # a feature may vary only in rows that the sample missed
 

@@ -41,7 +41,7 @@ NO_CUT = -math.inf
 NO_KEY, BEYOND_KEYS = -2, 2**31 - 1
 # Up to this size every row's key is a candidate, which is exact. Larger nodes space theirs evenly.
 MOST_ROWS_TRIED = 32
-N_BUCKETS = 32
+N_BUCKETS = WIDTH
 
 
 class Ordering(NamedTuple):
