@@ -11,13 +11,14 @@ from engine.arrays import Floats, Int32s
 from engine.kernels.grow.node_stats import measure
 from engine.kernels.grow.orderings import draw_feature, order_rows
 from engine.kernels.grow.thresholds import NO_KEY, no_leaders, try_candidates
-from engine.kernels.grow.workspace import InBag, Node, Plan, Ranked, Workspace
+from engine.kernels.grow.workspace import InBag, Node, Plan, Ranked, Search, Workspace
 from engine.kernels.jit import inline, subroutine
 from engine.kernels.rng import State, draw_below
 from engine.kernels.simd import greatest, peek, poke
 
 LEAST_ROWS_SCREENED = 512
-_LEAST_SAMPLE, _SAMPLE_PER_ROOT = 128, 6  # a sample grows with the square root of its node's rows
+_SAMPLE_PER_ROOT = 6  # a sample grows with the square root of its node's rows
+_LEAST_MINORITY_ROWS = 5
 _SHARE_TO_KEEP = 0.6  # an estimate is the best of many cuts on few rows, so it runs high
 _LEAST_SHARE_OF_FAVOURITE = 0.25  # a feature may vary only in rows that the sample missed
 
@@ -49,16 +50,25 @@ def screen(
     start: int, size: int, spare: int, state: State, table: Ranked, plan: Plan, work: Workspace
 ) -> tuple[State, Screening]:
     """Draw the features for the `size` rows from `start` on. The rows from `spare` on are free to use."""
-    stride = size // max(_LEAST_SAMPLE, int(_SAMPLE_PER_ROOT * math.sqrt(size)))
+    stride = size // int(_SAMPLE_PER_ROOT * math.sqrt(size))
     state = _take_sample(work.rows, start, stride, spare, size // stride, state)
     sample = measure(table, spare, size // stride, work)
-    if sample.spread == 0:
+    if sample.spread == 0 or _has_too_few_minority_rows(sample, work.search):
         return state, no_screening()
     for n_drawn in range(plan.max_features):
         state = draw_feature(state, n_drawn, work.feature_order)
         estimate = _best_gain(sample, work.feature_order[n_drawn], table, plan, work) / sample.weight
         _insert(estimate, n_drawn, work.estimated_gains, work.feature_order)
     return state, Screening(plan.max_features, sample.spread)
+
+
+@inline
+def _has_too_few_minority_rows(sample: Node, search: Search) -> bool:
+    """Noise fits a handful of rows as well as any feature does."""
+    first = longest = 0
+    for run in range(sample.n_runs):
+        first, longest = search.run_stops[run], max(longest, search.run_stops[run] - first)
+    return sample.n_runs > 1 and sample.size - longest < _LEAST_MINORITY_ROWS
 
 
 @inline
