@@ -14,6 +14,23 @@ from engine.kernels.jit import kernel, subroutine
 
 ROWS, ANSWERS, CONFIDENCE, FIRST_LINE = range(4)
 ABSENT, UNSEEN, FIRST_MARK = range(3)
+_COMMON_SHARE = 0.05
+
+
+@kernel
+def mark_numbers(ordered: Singles, levels: Floats, marks: Singles) -> None:
+    """Mark each line of `ordered`, which ascends to its NaNs, at these quantiles."""
+    for line in range(len(ordered)):
+        known = ordered[line, : np.searchsorted(ordered[line], np.float32(np.inf))]
+        slot, last = FIRST_MARK, np.float32(-np.inf)
+        for level in levels[: len(levels) if len(known) else 0]:
+            cut = known[int(level * len(known))]
+            n_equal = np.searchsorted(known, cut, side="right") - np.searchsorted(known, cut)
+            # A common value is marked on both sides, so that a move from it shows in either direction.
+            below = np.nextafter(cut, np.float32(-np.inf)) if n_equal > _COMMON_SHARE * len(known) else cut
+            for mark in below, cut:
+                if mark > last:
+                    marks[line, slot], slot, last = mark, slot + 1, mark
 
 
 @subroutine

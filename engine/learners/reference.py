@@ -4,16 +4,16 @@ import numpy as np
 
 from engine.arrays import Floats, Int64s, Singles, for_kernels
 from engine.data import Column, Dataset
-from engine.kernels.counting import ABSENT, FIRST_MARK, UNSEEN
+from engine.kernels.counting import ABSENT, FIRST_MARK, UNSEEN, mark_numbers
 from engine.models.forest import Forest
 from engine.models.model import Model
 from engine.monitoring.reference import SLOTS, Reference
 from engine.options import PredictOptions
+from engine.parallel import map_blocks
 
 _LEVELS = np.linspace(0.05, 0.95, (SLOTS - FIRST_MARK) // 2)
-_COMMON_SHARE = 0.05
 _SAMPLED_ROWS, _FEW_ROWS, _MOST_MICROSECONDS = 2_000, 200, 100_000
-_BLOCK_CELLS = 2**18
+_CELLS_WORTH_THREADS = 200_000
 _LARGEST = float(np.finfo(np.float32).max) / 2
 
 
@@ -24,16 +24,21 @@ def learn_reference(model: Model, data: Dataset, seed: int) -> Reference:
     marks, singletons = np.full((len(schema.columns) + 1, SLOTS), np.nan, np.float32), []
     for line, column, span in zip(marks, schema.columns, schema.spans, strict=False):
         singletons.append(_mark_categories(line, column, matrix[:, span.start]) if column.categories else 0)
-        if column.type in ("numeric", "time"):  # dates always move on, so they get no marks
-            _mark_numbers(line, matrix[rows, span.start])
+    # Dates always move on, so they get no marks.
+    numeric = [at for at, column in enumerate(schema.columns) if column.type in ("numeric", "time")]
+    marks[numeric] = _marks_for(matrix[rows])[[schema.spans[at].start for at in numeric]]
     outcomes = _outcomes(model, data, rows)
     if not model.classes:
-        _mark_numbers(marks[-1], outcomes)
+        marks[-1:] = _marks_for(outcomes[:, None])
 
     reference = Reference(schema, model.summary, marks)
-    step = max(1, _BLOCK_CELLS // matrix.shape[1])
-    for start in range(0, len(matrix), step):
-        reference.count(reference.counts, matrix[start : start + step], None)
+
+    def count(block: slice) -> Floats:
+        reference.count(counts := reference.new_counts(), matrix[block], None)
+        return counts
+
+    threads = None if matrix.size > _CELLS_WORTH_THREADS else 1
+    reference.counts += sum(map_blocks(count, len(matrix), matrix.shape[1], threads))
     answers = outcomes[:, None] == np.arange(len(model.classes)) if model.classes else outcomes[:, None]
     reference.count(reference.counts, matrix[:0], answers)
     # A category that only one row has would be unseen had that row been held out (Good and Turing).
@@ -55,14 +60,14 @@ def _mark_categories(line: Singles, column: Column, codes: Floats) -> int:
     return int((sizes == 1).sum())
 
 
-def _mark_numbers(line: Singles, values: Floats) -> None:
-    known = np.sort(np.clip(values[~np.isnan(values)].astype(float), -_LARGEST, _LARGEST).astype(np.float32))
-    if len(known):
-        cuts = known[(_LEVELS * len(known)).astype(int)]
-        # A common value is marked on both sides, so that a move from it shows in either direction.
-        is_common = known.searchsorted(cuts, "right") - known.searchsorted(cuts) > _COMMON_SHARE * len(known)
-        cuts = np.union1d(cuts, np.nextafter(cuts[is_common], np.float32(-np.inf)))
-        line[FIRST_MARK : FIRST_MARK + len(cuts)] = cuts
+def _marks_for(values: Floats) -> Singles:
+    """A line for each column of `values`."""
+    with np.errstate(over="ignore"):
+        ordered = np.array(values.T, np.float32, order="C")
+    ordered.clip(-_LARGEST, _LARGEST, out=ordered).sort()
+    marks = np.full((len(ordered), SLOTS), np.nan, np.float32)
+    mark_numbers(ordered, _LEVELS, marks)
+    return marks
 
 
 def _outcomes(model: Model, data: Dataset, rows: Int64s) -> Floats:

@@ -1,6 +1,7 @@
 """Turn the classes' mean votes into probabilities that come true as often as they say."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from engine.arrays import Flags, Floats, Int64s
 from engine.kernels import softmax
 from engine.kernels.predict.votes import FLOOR, SLOPE, settle_votes
 from engine.kernels.simd import WIDTH
+from engine.parallel import all_cores, map_in_order
 from engine.trees.explaining import gauss_legendre
 from engine.trees.predictor import gives_logits
 
@@ -19,6 +21,7 @@ _MOST_ROUNDS, _SETTLED = (
 )  # the fall in log loss, summed over the rows, that is not worth another round
 LEAST_FLOOR, _FLOOR = 1e-6, 0.03
 _LEAST_GAP = 1e-9
+_LOGITS_PER_PART = 25_000
 
 
 def fit_link(shares: Floats, targets: Floats, weights: Floats) -> Floats:
@@ -53,10 +56,7 @@ def fit_softmax(logits: Floats, targets: Floats, weights: Floats) -> tuple[Float
     best, least, step = start, math.inf, np.zeros_like(start)
     for _ in range(_MOST_ROUNDS):
         tried = (best + step).clip(lows, highs)
-        sums = softmax.Derivatives(
-            np.zeros_like(start), np.zeros((n_slopes, len(start))), np.zeros(n_classes)
-        )
-        loss = softmax.add_derivatives(logits, targets, weights, tried, sums, np.empty_like(start))
+        loss, sums = _derive(logits, targets, weights, tried)
         loss += _PRIOR_PRECISION / 2 * np.square(tried - start).sum()
         if abs(loss - least) < _SETTLED:
             break
@@ -66,6 +66,24 @@ def fit_softmax(logits: Floats, targets: Floats, weights: Floats) -> tuple[Float
             best, least, step = tried, loss, _newton_step(sums, tried - start, (tried <= lows)[:n_slopes])
     rounded = np.array(list(map(_rounded, best)))
     return rounded[:n_slopes], rounded[n_slopes:]
+
+
+def _derive(
+    logits: Floats, targets: Floats, weights: Floats, tried: Floats
+) -> tuple[float, softmax.Derivatives]:
+    """The parts depend on the rows alone, so their sums are the same on any number of threads."""
+    (n_rows, n_slopes, n_classes), size = logits.shape, max(1, _LOGITS_PER_PART // logits[0].size)
+
+    def derive_part(first: int) -> tuple[Any, ...]:
+        sums = softmax.Derivatives(
+            np.zeros_like(tried), np.zeros((n_slopes, len(tried))), np.zeros(n_classes)
+        )
+        part, room = slice(first, first + size), np.empty_like(tried)
+        return softmax.add_derivatives(logits[part], targets[part], weights[part], tried, sums, room), *sums
+
+    parts = map_in_order(derive_part, range(0, n_rows, size), all_cores())
+    loss, *sums = [sum(terms) for terms in zip(*parts, strict=True)]
+    return loss, softmax.Derivatives(*sums)
 
 
 def _newton_step(sums: softmax.Derivatives, from_prior: Floats, are_at_least: Flags) -> Floats:
