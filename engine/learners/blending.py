@@ -1,12 +1,12 @@
 """Blend boosted trees with a forest, whose deep trees catch what small ones miss and err in other ways."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Int64s, Singles
+from engine.data import Dataset
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.tree import LEAF, Trees
 from engine.learners.calibrating import choose_rows, covered_part, smooth_on
@@ -31,13 +31,14 @@ class Blend(NamedTuple):
     gains: Floats  # for each feature
     base: Floats
     scores: Singles  # as `BoostedForest` takes them
+    shifts: Floats | None  # for scoring the held-out rows
 
 
 def grow_companion(
-    matrix: NDArray[Any], table: Ranked, bags: Bags, left_out: Bytes, plan: Plan, run: Run
+    data: Dataset, table: Ranked, bags: Bags, left_out: Bytes, plan: Plan, run: Run
 ) -> Ensemble:
     """A smoothed forest, whose trees are dealt out among the bags and learn from all of their bag's rows."""
-    n_bags = len(bags.training)
+    matrix, n_bags = data.matrix, len(bags.training)
     n_trees = FOREST_TREES // n_bags * n_bags
     plan = plan._replace(min_samples_split=max(plan.min_samples_split, len(table.rows) // _MOST_SPLITS))
     shares = bags.training[:, table.rows] / (bags.training + bags.held_out)[:, table.rows]
@@ -47,7 +48,8 @@ def grow_companion(
     predictor = build_predictor(grown.trees, table.features["n_categories"], table.n_classes)
     chosen, weights = choose_rows(covered_part(table, left_out), plan.seed)
     sample = pick_rows(matrix, table.targets, grown.left_out, chosen)
-    predictor, smoothing = smooth_on(sample, weights, table, grown, predictor)
+    predictor, smoothing, shifts = smooth_on(data, chosen, sample, weights, table, grown, predictor)
+    assert smoothing is not None
     is_leaf = grown.trees.nodes["kind"] == LEAF
     leaves = (
         predictor.scores.reshape(-1, table.n_classes)
@@ -55,7 +57,14 @@ def grow_companion(
         else predictor.compact_nodes[is_leaf, None]
     )
     scores = score_out_of_bag(
-        predictor, grown.left_out, matrix, table.targets, table.n_classes, run, only_shares=True
+        predictor,
+        grown.left_out,
+        matrix,
+        table.targets,
+        table.n_classes,
+        run,
+        only_shares=True,
+        shifts=shifts,
     )
     held_out = np.zeros((len(matrix), leaves.shape[1]))
     held_out[scores.covered] = (
@@ -65,7 +74,7 @@ def grow_companion(
         grown.trees, np.empty((n_trees, 0), np.uint8), np.concatenate([batch.gains for batch in batches])
     )
     values = (leaves - smoothing.means) * (n_bags / n_trees)
-    return Ensemble([batch], np.arange(n_trees) % n_bags, values, smoothing.means, held_out)
+    return Ensemble([batch], np.arange(n_trees) % n_bags, values, smoothing.means, held_out, shifts)
 
 
 def _rows_of_bag(shares: Floats, index: int) -> Floats:
@@ -86,7 +95,9 @@ def blend(parts: list[Ensemble], table: Ranked, left_out: Bytes, seed: int, cali
         values = values.astype(np.float32)  # which halves the file
     trees.nodes["value"][trees.nodes["kind"] == LEAF] = values[:, 0] if len(base) == 1 else 0
     scores = values if len(base) > 1 else np.empty((0, 1), np.float32)
-    return Blend(trees._replace(distributions=np.empty(0)), bags, gains, base, scores)
+    last, slope = kept[-1]
+    shifts = None if last.shifts is None else last.shifts * slope
+    return Blend(trees._replace(distributions=np.empty(0)), bags, gains, base, scores, shifts)
 
 
 def _with_comparable_gains(part: Ensemble, slope: float) -> list[Batch]:

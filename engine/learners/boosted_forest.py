@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Bytes, Int32s, Int64s, for_kernels
+from engine.arrays import Bytes, Int32s, for_kernels
 from engine.data import Dataset, Schema
 from engine.data.tables.names import describe_absence, match_names
 from engine.errors import DataError, OptionError
@@ -62,10 +62,10 @@ def fit_boosted_forest(
         table, left_out, 0.5 * len(left_out) / _N_FOLDS
     )
     if calibrates and not directions.any() and table.n_classes <= MOST_CLASSES_BLENDED:
-        parts.append(grow_companion(data.matrix, table, bags, left_out, plan, run.stage(0.85, 0.97)))
+        parts.append(grow_companion(data, table, bags, left_out, plan, run.stage(0.85, 0.97)))
     blended = blend(parts, table, left_out, options.seed, calibrates)
     model = _assemble(data, table, options, blended, calibrates)
-    _score_held_out(model, data, table, left_out, blended.bags, options.seed, run)
+    _score_held_out(model, data, table, left_out, blended, options.seed, run)
     return model
 
 
@@ -128,7 +128,7 @@ def _score_held_out(
     data: Dataset,
     table: Ranked,
     left_out: Bytes,
-    tree_bags: Int64s,
+    blended: Blend,
     seed: int,
     run: Run,
 ) -> None:
@@ -138,10 +138,13 @@ def _score_held_out(
     if len(rows) > _MOST_ROWS_SCORED:
         rows = np.random.default_rng(seed).choice(rows, _MOST_ROWS_SCORED, replace=False)
     matrix, targets, bits = pick_rows(data.matrix, table.targets, left_out, rows)
-    scores = score_out_of_bag(model.predictor, bits[tree_bags], matrix, targets, table.n_classes, run)
+    shifts = None if blended.shifts is None else blended.shifts[rows]
+    scores = score_out_of_bag(
+        model.predictor, bits[blended.bags], matrix, targets, table.n_classes, run, shifts=shifts
+    )
     oob = model.summary.oob = report_scores(scores, data.schema.target, targets, model.positive)
     oob.error_by_trees, oob.coverage = None, oob.n_rows / len(table.targets)
-    model.summary.warnings += judge(oob)
+    model.summary.warnings += judge(oob, data)
     if not table.n_classes:
         answers = scores.rows["prediction"]
         residuals = fit_quantiles(
@@ -149,4 +152,4 @@ def _score_held_out(
         )
         model.stats = model.stats._replace(residuals=residuals)
     sample = take_sample(data.matrix, table.targets, rows, left_out, seed)
-    model.sample = sample._replace(left_out=sample.left_out[tree_bags])
+    model.sample = sample._replace(left_out=sample.left_out[blended.bags])

@@ -1,11 +1,11 @@
 """Smooth and calibrate a forest on its out-of-bag rows."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.arrays import Bytes, Floats, Int32s
+from engine.data import Dataset
 from engine.kernels.grow.workspace import Ranked
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.smoothing import Smoothing
@@ -33,32 +33,56 @@ def can_calibrate(table: Ranked, left_out: Bytes, expected_share: float = 1.0) -
     return bool(is_enough and table.weights[rows].sum() >= _LEAST_COVERAGE * expected_share * whole)
 
 
+class Calibrated(NamedTuple):
+    predictor: Predictor
+    smoothing: Smoothing | None = None
+    shifts: Floats | None = None  # which scoring needs, since smoothing has seen some of the rows
+
+
 def calibrate(
-    matrix: NDArray[Any], table: Ranked, grown: Grown, predictor: Predictor, seed: int, run: Run
-) -> tuple[Predictor, Smoothing | None]:
+    data: Dataset, table: Ranked, grown: Grown, predictor: Predictor, seed: int, run: Run
+) -> Calibrated:
     chosen, weights = choose_rows(table, seed)
-    sample, smoothing = pick_rows(matrix, table.targets, grown.left_out, chosen), None
+    sample, found = pick_rows(data.matrix, table.targets, grown.left_out, chosen), Calibrated(predictor)
     if table.n_classes <= MOST_CLASSES_SMOOTHED:
-        predictor, smoothing = smooth_on(sample, weights, table, grown, predictor)
+        found = smooth_on(data, chosen, sample, weights, table, grown, predictor)
     if not table.n_classes:
         targets = table.targets[table.rows]
-        return predictor._replace(link=np.array([targets.min(), targets.max()])), smoothing
-    scores = score_out_of_bag(
-        predictor, sample.left_out, sample.matrix, sample.targets, table.n_classes, run, only_shares=True
-    )
-    assert scores.shares is not None
-    link = fit_link(scores.shares, sample.targets[scores.covered], weights[scores.covered])
-    return predictor._replace(link=link), smoothing
+        link = np.array([targets.min(), targets.max()])
+    else:
+        shifts = None if found.shifts is None else found.shifts[chosen]
+        scores = score_out_of_bag(
+            found.predictor,
+            sample.left_out,
+            sample.matrix,
+            sample.targets,
+            table.n_classes,
+            run,
+            True,
+            shifts,
+        )
+        assert scores.shares is not None
+        link = fit_link(scores.shares, sample.targets[scores.covered], weights[scores.covered])
+    return found._replace(predictor=found.predictor._replace(link=link))
 
 
 def smooth_on(
-    sample: Sample, weights: Floats, table: Ranked, grown: Grown, predictor: Predictor
-) -> tuple[Predictor, Smoothing]:
+    data: Dataset,
+    chosen: Int32s,
+    sample: Sample,
+    weights: Floats,
+    table: Ranked,
+    grown: Grown,
+    predictor: Predictor,
+) -> Calibrated:
+    """`sample` holds the `chosen` rows."""
     outputs = _outputs(sample.targets, table.n_classes)
     means = np.average(outputs - outputs[0], axis=0, weights=weights) + outputs[0]
     start = no_smoothing(means, float(table.weights[table.rows].mean()), grown.gains)
-    smoothing = fit_smoothing(grown.trees, predictor, start, sample, outputs, weights)
-    return smooth(grown.trees, predictor, smoothing), smoothing
+    groups = (chosen if data.groups is None else data.groups.values[chosen]).astype(np.int64)
+    shifts = np.zeros((len(table.targets), len(means)))
+    smoothing, shifts[chosen] = fit_smoothing(grown.trees, predictor, start, sample, outputs, weights, groups)
+    return Calibrated(smooth(grown.trees, predictor, smoothing), smoothing, shifts)
 
 
 def _outputs(targets: Floats, n_classes: int) -> Floats:

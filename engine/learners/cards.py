@@ -32,7 +32,7 @@ def summarise(
         reading=data.reading or None,
         oob=oob,
         importance=dict(sorted(zip(schema.names, shares, strict=True), key=lambda pair: -pair[1])),
-        warnings=data.warnings + judge(oob),
+        warnings=data.warnings + judge(oob, data),
         **more,
     )
 
@@ -45,26 +45,27 @@ def _describe(column: Column) -> ColumnSummary:
     return ColumnSummary(name=column.name, type=column.type, min=low, max=high)
 
 
-def judge(oob: OutOfBag | None) -> list[str]:
-    """Smoothing has seen the out-of-bag rows, so a lead that chance could give does not count."""
+def judge(oob: OutOfBag | None, data: Dataset) -> list[str]:
+    """A lead that chance could give does not count. A group's rows may be no more evidence than one row."""
     if oob is None or oob.baseline is None:
         return ["Every sample drew every row, so the model has no out-of-bag score."] if oob else []
     counts = np.array([own.n_rows for own in oob.per_class or () if own.n_rows])
+    n_cases = oob.n_rows * (1 if data.groups is None else (data.groups.values.max() + 1) / len(data.targets))
     if oob.auc is not None:
-        by_chance = ((oob.n_rows + 1) / (12 * counts.prod(dtype=float))) ** 0.5
+        by_chance = ((oob.n_rows + 1) / (12 * counts.prod(dtype=float)) * oob.n_rows / n_cases) ** 0.5
         is_no_better = oob.auc <= 0.5 + min(3 * by_chance, 0.12)
         found = f"AUC is {oob.auc:.3g}, and any constant scores 0.5"
     elif oob.log_loss is not None and len(counts) > 1:
         entropy = -float(np.average(np.log(counts / oob.n_rows), weights=counts))
         recall = fmean([own.recall for own in oob.per_class or () if own.recall is not None])
         is_no_better = (
-            oob.log_loss >= entropy - min((len(counts) + 8) / oob.n_rows, 0.05)
+            oob.log_loss >= entropy - min((len(counts) + 8) / n_cases, 0.05)
             and recall <= 1 / len(counts) + 0.05
         )
         found = (
             f"log loss is {oob.log_loss:.3g}, and always guessing the classes' shares scores {entropy:.3g}"
         )
     else:
-        is_no_better = oob.r2 is not None and oob.baseline > 0 and oob.r2 <= min(10 / oob.n_rows, 0.05)
+        is_no_better = oob.r2 is not None and oob.baseline > 0 and oob.r2 <= min(10 / n_cases, 0.05)
         found = f"RMSE is {oob.rmse or 0:.3g}, and always guessing the mean scores {oob.baseline:.3g}"
     return [f"The model does not beat a constant guess: its out-of-bag {found}."] if is_no_better else []

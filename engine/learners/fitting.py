@@ -46,10 +46,12 @@ def score_forest(
     data: Dataset, table: Ranked, plan: Plan, grown: Grown, calibrates: bool, run: Run
 ) -> Fitted:
     predictor = build_predictor(grown.trees, table.features["n_categories"], table.n_classes, run.n_threads)
-    smoothing = None
+    smoothing = shifts = None
     if not plan.n_draws:
         return Fitted(plan, grown, predictor, None, None)
     if calibrates and can_calibrate(table, grown.left_out):
-        predictor, smoothing = calibrate(data.matrix, table, grown, predictor, plan.seed, run)
-    scores = score_out_of_bag(predictor, grown.left_out, data.matrix, table.targets, table.n_classes, run)
+        predictor, smoothing, shifts = calibrate(data, table, grown, predictor, plan.seed, run)
+    scores = score_out_of_bag(
+        predictor, grown.left_out, data.matrix, table.targets, table.n_classes, run, shifts=shifts
+    )
     return Fitted(plan, grown, predictor, smoothing, scores)

@@ -40,6 +40,7 @@ class Ensemble(NamedTuple):
     leaf_values: Floats  # leaves x outputs
     base: Floats
     held_out_scores: Floats  # rows x outputs, from the bag that held the row out
+    shifts: Floats | None = None  # which those scores include, if the leaves were smoothed on the same rows
 
 
 def boost(matrix: Floats, table: Ranked, bags: Bags, plan: Plan, most_rounds: int, run: Run) -> Ensemble:

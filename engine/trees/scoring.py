@@ -46,7 +46,10 @@ def score_out_of_bag(
     n_classes: int,
     run: Run,
     only_shares: bool = False,
+    shifts: Floats | None = None,
 ) -> Scores:
+    """`shifts` are those of `fit_smoothing`, for every row."""
+    shifts = np.empty((len(matrix), 0)) if shifts is None else shifts
     rows, width = np.zeros(len(matrix), kernels.ROW), n_classes or N_MOMENTS
     n_trees = len(left_out)
     shares = np.empty((len(matrix), n_classes if only_shares or n_classes == 2 else 0))
@@ -65,8 +68,9 @@ def score_out_of_bag(
         chunks = np.zeros((-(-len(exact) // kernels.ROWS_PER_CHUNK), n_trees), kernels.TREE)
         totals, own_rows = np.zeros((len(exact), width)), row_order.pick(rows, block)
         own_totals = totals if predictor.vote == SHARES else np.zeros((len(exact) * has_own_votes, width))
+        own_targets, own_shifts = row_order.pick(targets, block), row_order.pick(shifts, block)
         kernels.score_out_of_bag(
-            predictor, inputs, row_order.pick(targets, block), bits, totals, own_totals, own_rows, chunks
+            predictor, inputs, own_targets, own_shifts, bits, totals, own_totals, own_rows, chunks
         )
         row_order.put_back(rows, block, own_rows)
         if shares.size:

@@ -7,7 +7,7 @@ from itertools import pairwise, starmap
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Int64s
 from engine.kernels.predict import smoothing as kernels
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.smoothing import MOST_PENDING, N_FACTORS, N_GROUPS, N_SIZES, NodeMeans, Smoothing
@@ -20,7 +20,8 @@ from engine.trees.sample import Sample
 
 MOST_CLASSES_SMOOTHED = 8  # every leaf gets a score for each, which for more costs too much time and memory
 GREATEST_FACTOR = 8.0
-_NODES_PER_PART, _MOST_PARTS = 40_000, 8
+_NODES_PER_PART, _MOST_PARTS = 20_000, 8
+_N_FOLDS = 10
 # The prior: how far a size's factor may lie from 1, and from its neighbour's; and a group's from 0.
 _SIZE_SPREAD, _NEIGHBOUR_SPREAD, _GROUP_SPREAD = 1.0, 0.2, 0.2
 
@@ -32,24 +33,39 @@ def no_smoothing(means: Floats, unit: float, gains: Floats) -> Smoothing:
 
 
 def fit_smoothing(
-    trees: Trees, predictor: Predictor, start: Smoothing, rows: Sample, outputs: Floats, weights: Floats
-) -> Smoothing:
-    """Regress the rows' `outputs` on their mean steps out of bag, with a prior around `start`."""
+    trees: Trees,
+    predictor: Predictor,
+    start: Smoothing,
+    rows: Sample,
+    outputs: Floats,
+    weights: Floats,
+    groups: Int64s,
+) -> tuple[Smoothing, Floats]:
+    """Regress the rows' `outputs` on their mean steps out of bag, with a prior around `start`.
+
+    The factors have then seen the rows that they are scored on. So this also gives each row's *shifts*:
+    how its outputs would move under the factors that the other folds of `groups` alone lead to.
+    """
     n_votes = np.unpackbits(rows.left_out, axis=1, count=len(outputs), bitorder="little").sum(axis=0)
-    residuals = (outputs - start.means).ravel()
+    residuals, shifts = (outputs - start.means).ravel(), np.zeros(outputs.shape)
     if not (scale := np.abs(residuals).max()):
-        return start
+        return start, shifts
     steps = _sum_steps(trees, predictor, start, rows)
     steps /= np.maximum(n_votes, 1)[:, None] * scale
     steps, weights = steps.reshape(-1, N_FACTORS), (weights * (n_votes > 0)).repeat(outputs.shape[1])
-    misses = residuals / scale - steps[:, :N_SIZES].sum(axis=1)
-    products = np.zeros((N_FACTORS + 1, N_FACTORS))
-    kernels.add_products(steps, misses, weights, products)
+    folds, plain = (groups % _N_FOLDS).repeat(outputs.shape[1]), np.empty(len(steps))
+    kernels.scale_steps(steps, folds, np.tile(start.factors, _N_FOLDS), plain)
+    misses, products = residuals / scale - plain, np.zeros((_N_FOLDS + 1, N_FACTORS + 1, N_FACTORS))
+    kernels.add_products(steps, misses, weights, folds, products)
     # Leaves that are already exact leave only rounding to explain, which must change nothing.
     noise = max(np.average(misses**2, weights=weights), 1e-9)
-    change = np.linalg.solve(products[:-1] + noise * _prior_precision(), products[-1])
+    others = products.sum(axis=0) - products  # the last fold is empty, which leaves all rows
+    changes = np.linalg.solve(others[:, :-1] + noise * _prior_precision(), others[:, -1, :, None])[..., 0]
     # Rounding hides the last bits, which LAPACK computes differently on different processors.
-    return start._replace(factors=(start.factors + change).clip(-GREATEST_FACTOR, GREATEST_FACTOR).round(3))
+    factors = (start.factors + changes).clip(-GREATEST_FACTOR, GREATEST_FACTOR).round(3)
+    applied = np.where(np.arange(N_FACTORS) < N_SIZES, np.maximum(factors, 0), factors)  # no step is reversed
+    kernels.scale_steps(steps, folds, (applied - applied[-1]).ravel(), shifts.ravel())
+    return start._replace(factors=factors[-1]), shifts * scale
 
 
 @cache

@@ -18,6 +18,7 @@ from engine.kernels.predict.votes import (
     finish,
     mean_vote,
     own_vote,
+    shift_votes,
 )
 from engine.kernels.simd import peek, poke, scratch
 from engine.kernels.tree import add_shares, distribution_of, leading_class
@@ -75,6 +76,7 @@ def score_out_of_bag(
     predictor: Predictor,
     inputs: Inputs,
     targets: Floats,
+    shifts: Floats,
     left_out: Bytes,
     totals: Floats,
     own_totals: Floats,
@@ -84,7 +86,8 @@ def score_out_of_bag(
     """Fill the last four, which start as zeros. `chunks` are chunks x trees.
 
     `totals` end as the classes' shares. `own_totals` are the same array, unless classes were smoothed;
-    or empty, if the trees have no votes of their own.
+    or empty, if the trees have no votes of their own. `shifts` are added to the rows' mean votes, and have
+    a column for each of those, or none.
     """
     roots, n_trees, found = predictor.roots, len(predictor.roots) - 1, new_found()
     for tree in range(n_trees):
@@ -102,7 +105,8 @@ def score_out_of_bag(
                         predictor.vote, peek(predictor.compact_nodes, place), 1.0, predictor, totals, row
                     )
                 if predictor.vote == NUMBERS:
-                    record.loss = (mean_vote(totals, row * N_MOMENTS) - target) ** 2
+                    shift = peek(shifts, row) if shifts.shape[1] else 0.0
+                    record.loss = (mean_vote(totals, row * N_MOMENTS) + shift - target) ** 2
                     own_loss += (own_vote(predictor, place) - target) ** 2
                 elif len(own_totals):
                     vote, origin = own_vote(predictor, place), row * totals.shape[1]
@@ -114,6 +118,7 @@ def score_out_of_bag(
             chunk.n_new_rows, chunk.forest_loss_change = n_new_rows, change
     for row in range(len(rows) - 1, -1, -1):
         if rows[row].n_votes:
+            shift_votes(predictor.vote, shifts[row], rows[row].n_votes, totals, row)
             _finish_row(predictor, targets[row], totals, own_totals, row, rows[row])
 
 

@@ -15,7 +15,7 @@ from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.out_of_bag import ROWS_PER_CHUNK, find_left_out_leaves, new_found
 from engine.kernels.predict.traverse import Inputs, Preload
 from engine.kernels.predict.votes import NUMBERS
-from engine.kernels.simd import WIDTH, load, peek, poke, positions, repeat, store, where
+from engine.kernels.simd import WIDTH, load, peek, poke, positions, repeat, store, total, where
 from engine.kernels.tree import Trees, share_of
 
 N_SIZES = N_GROUPS = WIDTH  # of nodes, each twice the last; and of features
@@ -154,15 +154,24 @@ def _descend(
 
 
 @kernel
-def add_products(steps: Floats, residuals: Floats, weights: Floats, products: Floats) -> None:
-    """The normal equations, with their right side last. BLAS would round them as its threads fall."""
+def add_products(steps: Floats, residuals: Floats, weights: Floats, folds: Int64s, products: Floats) -> None:
+    """Each fold's normal equations, with their right side last. BLAS would round them as its threads fall."""
     for row in range(len(steps)):
         by_size, by_group = load(steps, row * N_FACTORS), load(steps, row * N_FACTORS + N_SIZES)
         for factor in range(N_FACTORS + 1):
             amount = weights[row] * (steps[row, factor] if factor < N_FACTORS else residuals[row])
-            at = factor * N_FACTORS
+            at = (folds[row] * (N_FACTORS + 1) + factor) * N_FACTORS
             store(products, at, load(products, at) + by_size * amount)
             store(products, at + N_SIZES, load(products, at + N_SIZES) + by_group * amount)
+
+
+@kernel
+def scale_steps(steps: Floats, folds: Int64s, factors: Floats, sums: Floats) -> None:
+    """Sum each row's steps, times the factors of its fold."""
+    for row in range(len(steps)):
+        own, at = row * N_FACTORS, folds[row] * N_FACTORS
+        by_group = load(steps, own + N_SIZES) * load(factors, at + N_SIZES)
+        sums[row] = total(load(steps, own) * load(factors, at) + by_group)
 
 
 @kernel

@@ -75,6 +75,16 @@ def mean_vote(totals: Floats, origin: int) -> float:
 
 
 @inline
+def shift_votes(vote: int, shifts: Floats, n_votes: float, totals: Floats, row: int) -> None:
+    """As if each of the row's votes had been greater by `shifts`."""
+    for output in range(len(shifts)):
+        if vote == NUMBERS:
+            add_to(totals, row * N_MOMENTS + FIRST_VOTE, shifts[output])
+        else:
+            add_to(totals, row * len(shifts) + output, shifts[output] * n_votes)
+
+
+@inline
 def finish(vote: int, n_votes: float, link: Floats, totals: Floats, row: int) -> float:
     """Turn a row's totals into its shares or variance, and give its outcome. Rows must go last to first."""
     own, score = totals[row], peek(totals, row)

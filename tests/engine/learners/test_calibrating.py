@@ -182,6 +182,28 @@ def test_labels_by_a_coin_score_as_chance_and_say_so(n_classes, seed):
     assert any("constant guess" in warning for warning in summary.warnings)
 
 
+@pytest.mark.parametrize("algorithm", ["random_forest", "boosted_forest"])
+@pytest.mark.parametrize("n_classes", [0, 2, 3])
+def test_groups_labelled_by_a_coin_score_no_better_than_chance(n_classes, algorithm):
+    """Smoothing that is scored on the groups that it was fitted to finds an AUC of 0.58 here."""
+    summaries, groups = [], np.arange(1000) % 200
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        frame = pl.DataFrame(random.normal(size=(200, 8))[groups] + random.normal(size=(1000, 8)) / 10)
+        labels = (random.integers(n_classes, size=200) if n_classes else random.normal(size=200))[groups]
+        summaries.append(
+            engine.train(frame.with_columns(g=groups), labels, group="g", algorithm=algorithm).summary
+        )
+
+    if n_classes == 2:
+        assert np.mean([summary.oob.auc for summary in summaries]) < 0.53
+    elif n_classes:
+        assert np.mean([summary.oob.log_loss for summary in summaries]) > np.log(n_classes) - 0.015
+    else:
+        assert np.mean([summary.oob.r2 for summary in summaries]) < 0.005
+    assert sum("constant guess" in " ".join(summary.warnings) for summary in summaries) >= 7
+
+
 def test_a_long_regression_is_smaller_and_better_than_the_plain_forest():
     features, targets = make_friedman1(25_000, noise=1, random_state=0)
     usual, plain = (
