@@ -82,7 +82,7 @@ def _derive(
         return softmax.add_derivatives(logits[part], targets[part], weights[part], tried, sums, room), *sums
 
     parts = map_in_order(derive_part, range(0, n_rows, size), all_cores())
-    loss, *sums = [sum(terms) for terms in zip(*parts, strict=True)]
+    loss, *sums = [np.sum(terms, axis=0) for terms in zip(*parts, strict=True)]
     return loss, softmax.Derivatives(*sums)
 
 
