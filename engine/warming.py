@@ -38,6 +38,7 @@ def warm_up() -> None:
     model, rows = _train(n_trees=10)
     load_model(dump_model(model)).predict(np.tile(rows, (_BATCHES_FOR_BITMAPS, 1)), threads=1)
     _train(n_trees=1, categorical=["x0"])[0].predict(rows)
+    model.predict(rows[:1])
     row_order = order_by_first_tree(cast(Forest, model).predictor, rows, 1)
     row_order.put_back(rows, slice(None), row_order.pick(rows, slice(None)))
     row_order.pick_bits(np.zeros((1, len(rows)), np.uint8), 1)

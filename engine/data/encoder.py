@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from engine.data.dataset import Dataset
-from engine.data.fast_path import FastPath, is_numeric
+from engine.data.fast_path import FastPath, is_numeric, make_coding
 from engine.data.keeping import kept_columns
 from engine.data.labelled import GivenLabels, drop_unlabelled, given_labels, require_rows
 from engine.data.matching import (
@@ -31,6 +31,7 @@ from engine.data.tables.table import Numbers, Table
 from engine.data.targets import read_labels, read_weights
 from engine.data.wording import shorten
 from engine.errors import OptionError
+from engine.kernels.coding import Coding
 from engine.parallel import limit_threads
 
 Warn = Callable[[list[str]], None]
@@ -99,6 +100,12 @@ class Encoder:
         if warn:
             warn(rows.warnings)
         return rows.matrix
+
+    def coding_of_numbers(self) -> Coding | None:
+        """What `matrix_of` does to an array of numbers, if that is all it needs. Empty if it does nothing."""
+        if self._plain_shape:
+            return make_coding([], {})
+        return self._fast_path.coding if self._fast_path and self._fast_path.row_shape else None
 
     def _encode_features(self, features: Any) -> Encoded:
         if isinstance(features, list):

@@ -8,7 +8,7 @@ import math
 import re
 import struct
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, starmap
 from operator import itemgetter
 from types import GenericAlias
@@ -25,12 +25,14 @@ from engine.data.parse.dates import EPOCH
 from engine.data.schema import Column, Schema
 from engine.data.tables.cells import EXACT_IN_FLOAT
 from engine.data.tables.table import Numbers
-from engine.kernels.coding import code_numbers
+from engine.kernels.coding import Coding, code_numbers
+from engine.kernels.jit import bind
 
 _MOST_LAYOUTS = 8
 _FEW_TO_CODE = 50  # rows, for which Python's loop beats numpy's calls
 _OBJECTS = re.compile(rb"\s*\[\s*\{")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
+_TWO_MATRICES = (np.empty((1, 1)),) * 2
 _Category = str | int | float | None
 
 
@@ -68,11 +70,11 @@ class _Codes(dict[_Category, float]):
 
     @cached_property
     def _code_column(self) -> Callable[[Floats, Floats], None]:
-        return _number_coder([0], {0: self})
+        return bind(code_numbers, make_coding([0], {0: self}), like=_TWO_MATRICES)
 
 
-def _number_coder(places: list[int], codes: dict[int, _Codes]) -> Callable[[Floats, Floats], None]:
-    """What fills a matrix from these places of an array. `codes` are by the matrix's columns."""
+def make_coding(places: list[int], codes: dict[int, _Codes]) -> Coding:
+    """`codes` are by the matrix's columns."""
     firsts, numbers, coded = [0], list[float](), list[float]()
     for own in map(codes.get, range(len(places))):
         if own is not None:
@@ -80,8 +82,8 @@ def _number_coder(places: list[int], codes: dict[int, _Codes]) -> Callable[[Floa
             numbers += [*listed, math.nan]
             coded += [own[key] for key in (*listed, None)]
         firsts.append(len(numbers))
-    return partial(
-        code_numbers, np.array(places), np.array(firsts), np.array(numbers, float), np.array(coded, float)
+    return Coding(
+        np.array(places, np.int64), np.array(firsts), np.array(numbers, float), np.array(coded, float)
     )
 
 
@@ -142,7 +144,7 @@ class FastPath:
         self._named: dict[tuple[str, ...], _Shape | None] = {}
         places = {name: index for index, name in enumerate(trained.inputs)}
         self._places = [places[name] for name in trained.names]
-        self._row_shape = (len(places),) if all(map(_holds_numbers, trained.columns)) else None
+        self.row_shape = (len(places),) if all(map(_holds_numbers, trained.columns)) else None
 
     def read(self, rows: Any, columns: Any, are_text: bool = False) -> Floats | None:
         """`rows` are a list, or its JSON. Numbers that `are_text` must be written as JSON writes them."""
@@ -161,15 +163,20 @@ class FastPath:
 
     def read_array(self, array: Any) -> Floats | None:
         """A category that training never saw becomes NaN, without a warning."""
-        if not is_numeric(array, self._row_shape):
+        if not is_numeric(array, self.row_shape):
             return None
         matrix = np.empty((len(array), self._width))
         self._code_array(for_kernels(array), matrix)
         return matrix
 
     @cached_property
+    def coding(self) -> Coding:
+        """For an array whose rows have `row_shape`."""
+        return make_coding(self._places, dict(self._codes))
+
+    @cached_property
     def _code_array(self) -> Callable[[Floats, Floats], None]:
-        return _number_coder(self._places, dict(self._codes))
+        return bind(code_numbers, self.coding, like=_TWO_MATRICES)
 
     def read_numbers(self, numbers: Numbers, columns: Any) -> Floats | None:
         """Other columns than plain ones must be in `numbers.texts`."""

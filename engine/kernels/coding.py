@@ -1,5 +1,7 @@
 """Give categories that are numbers their codes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from engine.arrays import Floats, Int64s
@@ -7,14 +9,17 @@ from engine.kernels.jit import inline, kernel
 from engine.kernels.simd import peek, poke
 
 
-@kernel
-def code_numbers(
-    places: Int64s, firsts: Int64s, numbers: Floats, codes: Floats, array: Floats, matrix: Floats
-) -> None:
-    """Fill each column of `matrix` from its place in `array`.
+class Coding(NamedTuple):
+    places: Int64s  # for each column, where the array has it
+    firsts: Int64s  # for each column, where its categories start below, and last where they all end
+    numbers: Floats  # each column's categories, sorted and followed by NaN; none for a column of amounts
+    codes: Floats
 
-    A column of categories lists them from its `first` on, sorted and followed by NaN. Any other becomes NaN.
-    """
+
+@kernel
+def code_numbers(coding: Coding, array: Floats, matrix: Floats) -> None:
+    """Fill `matrix`. A category that is not listed becomes NaN."""
+    places, firsts, numbers, codes = coding
     for row in range(len(matrix)):
         for column in range(len(places)):
             cell = peek(array, row * array.shape[1] + peek(places, column))

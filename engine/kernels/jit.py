@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -53,3 +54,11 @@ def inline(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Compile a large part of a kernel once, for its callers to share."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
+
+
+def bind(kernel: Any, *arguments: Any, like: tuple[Any, ...]) -> Callable[..., Any]:
+    """Give a kernel its first arguments. Numba then checks no types, so the others must be `like` these."""
+    types = tuple(map(numba.typeof, (*arguments, *like)))
+    if types not in kernel.overloads:  # `compile` would wait for any other thread that is compiling
+        kernel.compile(types)
+    return partial(kernel.overloads[types].entry_point, *arguments)

@@ -400,6 +400,12 @@ def gather(array: Any, first: Any, indexes: Any, stride: Any, like: Any) -> Emit
 
 
 @_operation
+def can_look_up() -> Emitter:
+    """Whether the processor has an instruction for `look_up`. Without one, `gather` is quicker."""
+    return types.boolean, lambda code: code.result(int(code.has("avx512f")))
+
+
+@_operation
 def look_up(low: Any, high: Any, indexes: Any) -> Emitter:
     """Elements of two vectors of float32s laid end to end. Each index counts modulo 2 * WIDTH."""
 

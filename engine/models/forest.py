@@ -1,5 +1,6 @@
 """A trained forest. A single CART tree is a forest of one."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from engine.arrays import Floats, for_kernels, to_list
 from engine.data import Schema
 from engine.errors import OptionError
+from engine.kernels.jit import bind
+from engine.kernels.predict.aggregate import MOST_CELLS_OF_A_ROW, predict_row
 from engine.kernels.predict.compact_nodes import Predictor
 from engine.kernels.predict.smoothing import Smoothing
 from engine.kernels.predict.votes import LEADERS, N_MOMENTS, VARIANCE
@@ -60,6 +63,14 @@ class Forest(Model):
         self._bitmaps = BitmapPlan(trees, self._n_categories)
         self._averaging = make_counters(predictor, self._bitmaps)
         self.positive = choose_positive(self.classes, summary.options.get("positive"), stats.class_counts)
+
+    @cached_property
+    def _predict_row(self) -> Callable[[Floats], float] | None:
+        coding, predictor = self.encoder.coding_of_numbers(), self._averaging.predictor
+        if not (coding and predictor) or max(len(coding.places), self._n_totals) > MOST_CELLS_OF_A_ROW:
+            return None
+        weights = np.ones(self.trees.n_trees)
+        return bind(predict_row, predictor, weights, coding, self._n_totals, like=(np.empty((1, 1)),))
 
     def _average(
         self, matrix: Floats, threads: int | None, counters: Counters | None = None

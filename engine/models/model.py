@@ -1,6 +1,7 @@
 """What every trained model can do."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -31,12 +32,18 @@ class Model(ABC):
         self.encoder = Encoder(schema)
         self._n_categories = schema.n_categories
         self._has_categories = bool(self._n_categories.any())
+        self._shape_of_one_row = 1, len(schema.inputs)
         self.positive: int | None = None  # the index of that class, where there are two
         self.sample: Sample | None = None
         self.reference: Reference | None = None  # for drift
 
     def predict(self, features: Any, threads: int | None = None, warn: Warn | None = None) -> NDArray[Any]:
         """Labels or numbers, for a 2-D numpy array or a polars DataFrame. `warn` is told what looks wrong."""
+        # One row takes as long in Python's calls and arrays as in the trees, so one kernel does it all.
+        is_row = type(features) is np.ndarray and features.shape == self._shape_of_one_row
+        if is_row and features.dtype.kind in "biuf" and (find_outcome := self._predict_row):
+            outcome = find_outcome(for_kernels(features))
+            return self._labels_alone[int(outcome)].copy() if self.classes else np.array([outcome])
         outcomes, _ = self._average(self.encoder.matrix_of(features, threads, warn), threads)
         return outcomes if self.classes is None else self.labels[outcomes]
 
@@ -93,6 +100,15 @@ class Model(ABC):
         n_numbers = len(self.classes or options.quantiles or [0])
         n_explaining = options.explain * (2 * n_numbers + len(self.schema.features))
         return n_rows * (_BYTES_PER_PREDICTION + _BYTES_PER_NUMBER * (n_numbers + n_explaining))
+
+    @cached_property
+    def _labels_alone(self) -> list[NDArray[Any]]:
+        return list(self.labels[:, None])
+
+    @cached_property
+    def _predict_row(self) -> Callable[[Floats], float] | None:
+        """From one row of a caller's numbers to its outcome, if the model has a kernel for that."""
+        return None
 
     def _check_options(self, options: PredictOptions) -> None:
         if options.voting != "average" and (

@@ -12,8 +12,8 @@ from engine.kernels.predict.bitmap_trees import MOST_STEPS, PENDING, STEP, TEST,
 from engine.kernels.tree import BIT_SET, LIST_SET, Trees
 
 # Measured nanoseconds. They choose between two ways to the same answer, so they need only be roughly right.
-_TO_WRITE_A_SPLIT, _TO_TAKE_A_STEP, _TO_INDEX_A_TEST, _TO_INDEX_A_CELL = 25, 1.4, 1.0, 3.0
-_TO_TRAVERSE_A_LEVEL, _SLOWING_BY_SETS, _TO_START = 1.0, 1.4, 10_000
+_TO_WRITE_A_SPLIT, _TO_TAKE_A_STEP, _TO_INDEX_A_TEST, _TO_INDEX_A_CELL = 30, 1.5, 1.0, 3.0
+_TO_TRAVERSE_A_LEVEL, _TO_START = 1.1, 10_000
 _MOST_SPLITS, _MOST_STEPS_IN_ALL, _MOST_BITMAPS = 2**20, 2**22, 2**18  # these bound the memory
 _BYTES_PER_SPLIT = 20
 
@@ -33,7 +33,7 @@ class BitmapPlan:
     def __init__(self, trees: Trees, n_categories: Int32s) -> None:
         self._trees, self._n_categories = trees, n_categories
         n_splits = np.diff(trees.roots) // 2
-        saved = np.log2(n_splits + 2) * _TO_TRAVERSE_A_LEVEL * (_SLOWING_BY_SETS if len(trees.sets) else 1)
+        saved = np.log2(n_splits + 2) * _TO_TRAVERSE_A_LEVEL
         gains = (BLOCK_ROWS * saved - _TO_TAKE_A_STEP * n_splits).cumsum()[n_splits.cumsum() <= _MOST_SPLITS]
         self._n_trees = int(np.append(0, gains).argmax())
         self._n_splits = int(n_splits[: self._n_trees].sum())

@@ -25,6 +25,7 @@ _TRAVERSALS_WORTH_ROUNDING = 20_000
 class Counters(NamedTuple):
     for_few: Counter  # fewer rows than WIDTH, with no Python on the way
     for_many: Counter
+    predictor: Predictor | None = None  # that they count with, if there is just one
 
 
 def make_counters(predictor: Predictor, plan: BitmapPlan, tree_weights: Floats | None = None) -> Counters:
@@ -41,7 +42,7 @@ def make_counters(predictor: Predictor, plan: BitmapPlan, tree_weights: Floats |
             rounded = round_cells(matrix, len(weights) - n_done)
         aggregate(n_done, rounded, matrix, totals, outcomes)
 
-    return Counters(partial(aggregate, 0, NOT_ROUNDED), count_many)
+    return Counters(partial(aggregate, 0, NOT_ROUNDED), count_many, predictor)
 
 
 def _start_by_bitmaps(predictor: Predictor, compiled: Compiled, matrix: Floats, count: Count) -> int:

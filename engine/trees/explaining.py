@@ -107,7 +107,7 @@ class Explainer:
 
     def _weigh(self, group: _Group) -> WeighedTrees:
         own, first = self._trees.between(group.first, group.stop), self._trees.roots[group.first]
-        weights, compact_nodes = np.zeros(len(own.nodes) + 1), self._predictor.compact_nodes[first:]
+        weights, compact_nodes = np.zeros(len(own.nodes) + 2), self._predictor.compact_nodes[first:]
         kernels.weigh_nodes(own.nodes, own.leaf_weights, weights)
         predictor = self._predictor._replace(nodes=own.nodes, compact_nodes=compact_nodes, roots=own.roots)
         return WeighedTrees(predictor, weights, self._columns)

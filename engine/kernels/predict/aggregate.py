@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats, Int32s, Int64s, Singles
+from engine.kernels.coding import Coding, code_numbers
 from engine.kernels.jit import inline, kernel, subroutine
 from engine.kernels.predict.bitmap_index import BLOCK_ROWS, Index, Tests, index_rows
 from engine.kernels.predict.bitmap_trees import Program, find_leaves_by_bitmaps
@@ -54,6 +55,7 @@ from engine.kernels.tree import NODE
 
 _MOST_NODES_AT_ONCE, _MOST_TREES_AT_ONCE = 100_000, 8  # to fit the second-level cache
 _CURSORS_IN_A_BATCH = MOST_CURSORS // 2  # leaves room in the first-level cache for their rows
+MOST_CELLS_OF_A_ROW = 1_024  # or totals, for `predict_row`
 _MOST_CELLS_ROUNDED = 256  # of a single row
 _MOST_OUTPUTS_TILED = 8  # more are quicker row by row
 _MOST_TILE_CELLS = _MOST_OUTPUTS_TILED * WIDTH
@@ -94,7 +96,7 @@ def aggregate_votes(
     predictor = Predictor(node_words.view(NODE), compact_nodes, roots, sets, leaf_data, leaf_data, vote, link)
     inputs, count = Inputs(matrix, rounded), Count(vote, tree_weights, totals)
     if len(matrix) < WIDTH:
-        _aggregate_row_by_row(predictor, inputs, count)
+        _aggregate_row_by_row(predictor, matrix, count)
     else:
         if n_done < len(roots) - 1:
             _aggregate_tree_by_tree(predictor, n_done, inputs, count)
@@ -102,6 +104,20 @@ def aggregate_votes(
             _untile(totals)
     for row in range(len(matrix) - 1, -1, -1):
         outcomes[row] = finish(vote, len(roots) - 1.0, link, totals, row)
+
+
+@kernel
+def predict_row(
+    predictor: Predictor, tree_weights: Floats, coding: Coding, n_totals: int, row: Floats
+) -> float:
+    """One row's outcome, from numbers that may still need their codes."""
+    matrix, totals = row, scratch(MOST_CELLS_OF_A_ROW, 0.0)[:n_totals].reshape(1, n_totals)
+    if len(coding.places):
+        matrix = scratch(MOST_CELLS_OF_A_ROW, 0.0)[: len(coding.places)].reshape(1, len(coding.places))
+        code_numbers(coding, row, matrix)
+    totals.fill(0.0)
+    _aggregate_row_by_row(predictor, matrix, Count(predictor.vote, tree_weights, totals))
+    return finish(predictor.vote, float(len(tree_weights)), predictor.link, totals, 0)
 
 
 @kernel
@@ -127,13 +143,13 @@ def start_by_bitmaps(
 
 
 @subroutine
-def _aggregate_row_by_row(predictor: Predictor, inputs: Inputs, count: Count) -> None:
+def _aggregate_row_by_row(predictor: Predictor, matrix: Floats, count: Count) -> None:
     places, origins, roots = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0)), predictor.roots
-    n_features = inputs.exact.shape[1]
+    n_features = matrix.shape[1]
     n_rounded = int(n_features <= _MOST_CELLS_ROUNDED)
     rounded = scratch(_MOST_CELLS_ROUNDED, np.float32(0))[: n_rounded * n_features]
-    for row in range(len(inputs.exact)):
-        own = Inputs(inputs.exact[row : row + 1], rounded.reshape(n_rounded, n_features))
+    for row in range(len(matrix)):
+        own = Inputs(matrix[row : row + 1], rounded.reshape(n_rounded, n_features))
         for feature in range(len(rounded)):
             poke(rounded, feature, round_cell(np.float64(peek(own.exact, feature)).view(np.int64)))
         for first_tree in range(0, len(roots) - 1, MOST_CURSORS):

@@ -58,13 +58,13 @@ def find_leaves_by_bitmaps(
         store(drawn, at, load(drawn, step.high * WIDTH) | load(drawn, step.low * WIDTH) & passing)
         at += WIDTH
     first_leaf, stop_leaf = (roots[tree] + tree) // 2, (roots[tree + 1] + tree + 1) // 2
-    _count_boundaries(program.boundaries[first_leaf:stop_leaf], drawn, places)
+    _count_boundaries(program.boundaries[first_leaf:stop_leaf], drawn, n_rows, places)
     for at in range(0, n_rows, WIDTH):
         store(places, at, gather(program.places, first_leaf, load(places, at), 4, np.int32(0)))
 
 
 @inline
-def _count_boundaries(boundaries: NDArray[np.uint16], drawn: Int32s, counts: Int32s) -> None:
+def _count_boundaries(boundaries: NDArray[np.uint16], drawn: Int32s, n_rows: int, counts: Int32s) -> None:
     digits, n_digits = scratch(BLOCK_ROWS, np.int32(0)), bit_length(len(boundaries) - 1)
     flips = repeat(np.int32(0))
     for digit in range(n_digits):  # the highest first
@@ -72,7 +72,7 @@ def _count_boundaries(boundaries: NDArray[np.uint16], drawn: Int32s, counts: Int
         for leaf in range(spacing, len(boundaries), 2 * spacing):
             flips ^= load(drawn, peek(boundaries, leaf) * WIDTH)
         store(digits, digit * WIDTH, flips)
-    for bit in range(16):  # a count fits in half a word, so two go at once
+    for bit in range(min(-(-n_rows // WIDTH), 16)):  # a count fits in half a word, so two go at once
         pairs = repeat(np.int32(0))
         for digit in range(n_digits):
             pairs += pairs + (load(digits, digit * WIDTH) >> bit & 0x10001)

@@ -90,13 +90,13 @@ class Quadrature(NamedTuple):
 
 @kernel
 def weigh_nodes(nodes: Records, leaf_weights: Floats, weights: Floats) -> None:
-    """`weights` start as zeros, with one to spare. The shape of a tree would mislead any branch."""
+    """`weights` end in two spare zeros, which stand for a leaf's children. A branch would be mispredicted."""
     last_leaf = len(leaf_weights) - 1
     for place in range(len(nodes) - 1, -1, -1):
-        left = place + nodes[np.uint32(place)].offset
-        is_leaf = left == place
-        children = peek(weights, left) + peek(weights, left + 1)
-        poke(weights, place, is_leaf * peek(leaf_weights, max(last_leaf, 0)) + (not is_leaf) * children)
+        offset = nodes[np.uint32(place)].offset
+        is_leaf = int(offset == 0)
+        left, own = place + offset + (len(nodes) - place & -is_leaf), peek(leaf_weights, max(last_leaf, 0))
+        poke(weights, place, is_leaf * own + peek(weights, left) + peek(weights, left + 1))
         last_leaf -= is_leaf
 
 

@@ -24,6 +24,7 @@ from engine.kernels.simd import (
     Vector,
     as_integers,
     as_singles,
+    can_look_up,
     count,
     from_bits,
     gather,
@@ -167,7 +168,7 @@ def _read_compact_nodes(
 
 @inline
 def _read_inputs(inputs: Inputs, first_cell: int, cursors: Cursors, n_active: int) -> None:
-    if 0 < inputs.rounded.size <= 4 * WIDTH:  # so few cells fit in registers
+    if can_look_up() and 0 < inputs.rounded.size <= 4 * WIDTH:  # so few cells fit in registers
         cells = inputs.rounded
         first, second = _load_cells(cells, 0), _load_cells(cells, WIDTH)
         third, fourth = _load_cells(cells, 2 * WIDTH), _load_cells(cells, 3 * WIDTH)
