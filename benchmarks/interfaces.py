@@ -1,78 +1,101 @@
-"""Converted models beside their own library, and pandas frames beside polars'."""
+"""Each main feature through each interface, from a CSV file to the answer, on a small and a large table."""
 
-from collections.abc import Callable
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
-
-import lightgbm
-import numpy as np
-import pandas as pd
-import polars as pl
-import xgboost
-from sklearn import ensemble
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import weald
+from benchmarks.datasets import from_r
 from benchmarks.measuring import best_seconds, figure, markdown
+from tests import processes
 
-N_COLUMNS, N_TRAINING_ROWS, N_BATCH_ROWS, N_FRAME_ROWS = 20, 20_000, 100_000, 500_000
-TASKS = {"numbers": 0, "2 classes": 2, "5 classes": 5}
-# A regressor and a classifier of each, with its defaults, on every core.
-LIBRARIES: dict[str, tuple[Callable[[], Any], Callable[[], Any]]] = {
-    "scikit-learn forest": (
-        partial(ensemble.RandomForestRegressor, max_features="sqrt", n_jobs=-1),
-        partial(ensemble.RandomForestClassifier, n_jobs=-1),
-    ),
-    "scikit-learn histogram boosting": (
-        ensemble.HistGradientBoostingRegressor,
-        ensemble.HistGradientBoostingClassifier,
-    ),
-    "XGBoost": (xgboost.XGBRegressor, xgboost.XGBClassifier),
-    "LightGBM": (partial(lightgbm.LGBMRegressor, verbose=-1), partial(lightgbm.LGBMClassifier, verbose=-1)),
-}
+TABLES = {"palmerpenguins/penguins": "species", "ggplot2/diamonds": "price"}
+FEATURES = ("Train", "Predict", "Explain", "Evaluate")
+_MOST_EXPLAINED_ROWS = 200
+Calls = list[Callable[[], object]]  # one for each feature. Each needs only that the first has been made.
 
 
-def table(n_rows: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
-    random = np.random.default_rng(n_rows)
-    features = random.normal(size=(n_rows, N_COLUMNS))
-    signal = (
-        np.sin(features[:, :8]).sum(axis=1) + features[:, 8] * features[:, 9] + random.normal(size=n_rows)
-    )
-    return features, signal.argsort().argsort() * n_classes // n_rows if n_classes else signal
+class Case(NamedTuple):
+    table: Path
+    explained: Path  # its first rows
+    target: str
+    server: processes.Server
 
 
-def converted(library: str, task: str) -> list[str]:
-    n_classes, rows = TASKS[task], table(N_BATCH_ROWS, 0)[0]
-    fitted = LIBRARIES[library][n_classes > 0]().fit(*table(N_TRAINING_ROWS, n_classes))
-    method = "predict_proba" if n_classes else "predict"
-    theirs, ours = (partial(getattr(model, method), rows) for model in (fitted, weald.convert(fitted)))
-    gap, seconds = np.abs(theirs() - ours()).max(), [best_seconds(theirs), best_seconds(ours)]
+def library(case: Case) -> Calls:
+    train = partial(weald.train, case.table, target=case.target, progress=False)
+    model = train()
     return [
-        library,
-        task,
-        *(figure(1e3 * each) for each in seconds),
-        figure(seconds[0] / seconds[1]),
-        f"{gap:.0e}",
+        train,
+        partial(model.answer, case.table),
+        partial(model.explain, case.explained),
+        partial(model.evaluate, case.table),
     ]
 
 
-def frames() -> list[list[str]]:
-    """Ten trees, so that reading the frame is as large a part of the time as it is likely to be."""
-    features, targets = table(N_FRAME_ROWS, 2)
-    columns = {f"x{index}": np.ascontiguousarray(cells) for index, cells in enumerate(features.T)} | {
-        "y": targets
-    }
-    train = partial(weald.train, target="y", n_trees=10, progress=False)
-    both, rows = (pl.DataFrame(columns), pd.DataFrame(columns)), []
-    for name, work in ("Training", train), ("Predicting", train(both[0]).predict_proba):
-        seconds = [best_seconds(partial(work, frame), 3) for frame in both]
-        rows.append([name, *map(figure, [*seconds, seconds[1] / seconds[0]])])
-    return rows
+def command_line(case: Case) -> Calls:
+    """Each call starts Python, and loads the engine and the model."""
+
+    def command(*words: object) -> Callable[[], object]:
+        line = [sys.executable, "-m", "weald", *map(str, words)]
+        return partial(subprocess.run, line, check=True, capture_output=True)
+
+    model = case.table.with_suffix(".weald")
+    return [
+        command("train", case.table, "--target", case.target, "-o", model),
+        command("predict", model, case.table),
+        command("predict", model, case.explained, "--explain"),
+        command("evaluate", model, case.table),
+    ]
+
+
+def client(case: Case) -> Calls:
+    service = weald.Client(case.server.url, trust_env=False)
+    return [
+        partial(service.train, case.table, target=case.target, name="m", progress=False),
+        partial(service.predict, "m", case.table),
+        partial(service.predict, "m", case.explained, explain=True),
+        partial(service.evaluate, "m", case.table),
+    ]
+
+
+def http(case: Case) -> Calls:
+    """The answer is received, but not parsed."""
+
+    def post(path: str, file: Path) -> None:
+        with file.open("rb") as content:
+            case.server.http.post(path, content=content).raise_for_status()
+
+    return [
+        partial(post, f"/train?name=m&target={case.target}", case.table),
+        partial(post, "/predict?model=m", case.table),
+        partial(post, "/predict?model=m&explain=true", case.explained),
+        partial(post, "/models/m/evaluate", case.table),
+    ]
+
+
+INTERFACES = {"Library": library, "Command line": command_line, "Client": client, "HTTP": http}
+
+
+def measure(name: str, folder: Path, server: processes.Server) -> Iterator[list[str]]:
+    frame, case = from_r(name), Case(folder / "table.csv", folder / "explained.csv", TABLES[name], server)
+    explained = frame.head(_MOST_EXPLAINED_ROWS)
+    frame.write_csv(case.table)
+    explained.write_csv(case.explained)
+    times = [[best_seconds(call, 0.3) for call in calls(case)] for calls in INTERFACES.values()]
+    for feature, *seconds in zip(FEATURES, *times, strict=True):
+        n_rows = len(explained if feature == "Explain" else frame)
+        yield [name, feature, f"{n_rows:,}", *(figure(1e3 * each) for each in seconds)]
 
 
 def main() -> None:
-    header = [f"Predicting {N_BATCH_ROWS:,} rows", "Task", "Library, ms", "Weald, ms", "Ratio", "Largest gap"]
-    print(markdown(header, [converted(library, task) for library in LIBRARIES for task in TASKS]), end="\n\n")
-    print(markdown([f"{N_FRAME_ROWS:,} rows x {N_COLUMNS}", "polars, s", "pandas, s", "Ratio"], frames()))
+    with TemporaryDirectory() as folder, processes.weald(Path(folder)) as server:
+        rows = [row for name in TABLES for row in measure(name, Path(folder), server)]
+    print(markdown(["Milliseconds", "Feature", "Rows", *INTERFACES], rows))
 
 
 if __name__ == "__main__":
