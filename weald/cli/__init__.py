@@ -1,5 +1,7 @@
 """The `weald` command. Only the chosen command's module is imported, since some take a second."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -29,7 +31,9 @@ _EXIT_CODES = (
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if words is None else words
+    if words is None:
+        words = sys.argv[1:]
+        atexit.register(gc.freeze)  # or collecting the libraries' objects takes a fifth of a short command
     try:
         arguments = _parser(words[0] if words else None).parse_args(words)
         with _stopping_cleanly(() if words[0] == "serve" else _STOP_SIGNALS):  # the server has its own way

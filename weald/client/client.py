@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from weald.model import Model
 
 Reply = TypeVar("Reply", bound=answers.Reply)
-_FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.02, 0.5
+_FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.01, 0.5
 _TIMEOUT = httpx.Timeout(600, connect=10)
 
 
@@ -165,7 +165,7 @@ class Client:
         with progress_bar("Training", progress) as show:
             while job.state in ("queued", "running"):
                 show(job.progress)
-                time.sleep(pause := min(1.5 * pause, _LAST_POLL_SECONDS))
+                time.sleep(pause := min(1.1 * pause, _LAST_POLL_SECONDS))  # so at most a tenth late
                 job = self._ask(answers.Job, "GET", f"/jobs/{job.id}")
         return job
 
