@@ -20,13 +20,13 @@ class Objects:
     """A list of objects. Keys that differ in case or padding, and never meet in a row, are one column."""
 
     def __init__(self, rows: Sequence[dict[str, Any]]) -> None:
-        self._counts = Counter(chain.from_iterable(rows))
+        self._counts = _count_keys(rows)
         if not all(isinstance(key, str) for key in self._counts):
             raise DataError("The keys of a row must be text.")
         self._rows = rows
         if usual := self._usual_spellings():
             self._rows = [{usual.get(key, key): value for key, value in row.items()} for row in rows]
-            self._counts = Counter(chain.from_iterable(self._rows))
+            self._counts = _count_keys(self._rows)
         self.names = list(self._counts)
 
     def values(self, name: str) -> list[Any]:
@@ -62,6 +62,13 @@ class Objects:
             seen = Counter(usual[key] for key in row if key in usual)
             meeting.update(name for name, count in seen.items() if count > 1)
         return {key: name for key, name in usual.items() if name not in meeting}
+
+
+def _count_keys(rows: Sequence[dict[str, Any]]) -> Counter[str]:
+    """Most tables have every key in every row, which a set shows much sooner."""
+    if rows and set(map(len, rows)) == {len(set().union(*rows))}:
+        return Counter(dict.fromkeys(rows[0], len(rows)))
+    return Counter(chain.from_iterable(rows))
 
 
 def are_objects(rows: Any) -> bool:
