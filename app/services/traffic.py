@@ -3,8 +3,10 @@
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from app.telemetry.models import MOST_COLUMNS, MOST_VERSIONS, ModelStatus
 from engine.results import Answer, Drift
 
 _RECENT_SECONDS = HOUR  # and back to the start of that hour
-_WAITING_BYTES = 2**14
+_WAITING_BYTES = 2**15
 
 
 @dataclass(slots=True)
@@ -25,24 +27,20 @@ class _Pending:
     version: Version
     reference: engine.Reference | None
     counts: Floats  # without a reference, the number of rows alone
-    # Small requests wait here, since counting them together costs much less than one by one.
-    rows: bytearray = field(default_factory=bytearray)
-    answers: bytearray = field(default_factory=bytearray)
-    n_waiting: int = 0
 
-    def count_waiting(self) -> None:
-        if self.reference is not None and self.n_waiting:
-            rows, answers = (
-                np.frombuffer(part).reshape(self.n_waiting, -1) for part in (self.rows, self.answers)
-            )
-            self.reference.count(self.counts, rows, answers)
-            self.rows, self.answers, self.n_waiting = bytearray(), bytearray(), 0
+
+_Waiting = tuple[str, Version, engine.Reference, bytes, bytes]  # its id first, the rows and answers last
+_ID = itemgetter(0)
 
 
 class Traffic:
     def __init__(self, records: TrafficRecords) -> None:
         self._records = records
         self._pending: dict[str, _Pending] = {}  # by the version's id
+        # Small requests wait here, since counting them together costs much less than one by one.
+        # Appending needs no lock, and a race in the size only puts the counting off a little.
+        self._waiting: list[_Waiting] = []
+        self._waiting_bytes = 0
         self._lock, self._flushing = threading.Lock(), threading.Lock()
 
     def count(self, stored: Stored, rows: engine.Encoded, answer: Answer, is_average: bool) -> None:
@@ -51,14 +49,11 @@ class Traffic:
         if reference is None:
             return self._add(_Pending(stored.version, None, np.array([len(matrix)], float)))
         answers = answer.numbers if answer.probabilities is None else answer.probabilities
-        if len(matrix) < engine.LARGE_BATCH and is_average and answers is not None and not rows.unseen:
-            with self._lock:
-                pending = self._pending.get(stored.version.id) or self._open(stored, reference)
-                pending.rows += matrix.tobytes()
-                pending.answers += answers.tobytes()
-                pending.n_waiting += len(matrix)
-                is_full = len(pending.rows) + len(pending.answers) > _WAITING_BYTES
-                return pending.count_waiting() if is_full else None
+        if 0 < len(matrix) < engine.LARGE_BATCH and is_average and answers is not None and not rows.unseen:
+            version = stored.version
+            self._waiting.append((version.id, version, reference, matrix.tobytes(), answers.tobytes()))
+            self._waiting_bytes += matrix.nbytes + answers.nbytes
+            return self._count_waiting() if self._waiting_bytes > _WAITING_BYTES else None
         counts = reference.new_counts()
         reference.count(counts, matrix, answers if is_average else None)
         reference.add_unseen(counts, rows.unseen or {})
@@ -79,12 +74,11 @@ class Traffic:
 
     def flush(self) -> None:
         with self._flushing:
+            self._count_waiting()
             with self._lock:
                 taken, self._pending = list(self._pending.values()), {}
             if not taken:
                 return
-            for one in taken:
-                one.count_waiting()
             now = time.time()
             try:
                 self._records.add([(one.version, one.counts) for one in taken], now)
@@ -108,11 +102,18 @@ class Traffic:
             found.append((name, number, status if published >= oldest else ModelStatus(n_rows=status.n_rows)))
         return found
 
-    def _open(self, stored: Stored, reference: engine.Reference) -> _Pending:
-        opened = self._pending[stored.version.id] = _Pending(
-            stored.version, reference, reference.new_counts()
-        )
-        return opened
+    def _count_waiting(self) -> None:
+        with self._lock:
+            self._waiting_bytes = 0
+            taken = self._waiting[:]
+            del self._waiting[: len(taken)]  # others may have appended since
+            for version_id, own in groupby(sorted(taken, key=_ID), _ID):
+                _, (version, *_), (reference, *_), rows, answers = zip(*own, strict=True)
+                if version_id not in self._pending:
+                    self._pending[version_id] = _Pending(version, reference, reference.new_counts())
+                shares = np.frombuffer(bytearray().join(answers)).reshape(-1, len(reference.classes or [0]))
+                matrix = np.frombuffer(bytearray().join(rows)).reshape(len(shares), -1)
+                reference.count(self._pending[version_id].counts, matrix, shares)
 
     def _add(self, more: _Pending) -> None:
         with self._lock:

@@ -101,7 +101,9 @@ def _case(name: str, data_dir: Path) -> tuple[pl.DataFrame, dict[str, Any], floa
 
 def _seconds_over_http(server: Server, options: dict[str, Any], body: bytes) -> float:
     file = BytesIO(body)  # given as bytes, httpx would copy what is left after every write
-    seconds, reply = timed(partial(server.http.post, "/train", params=options | {"target": "y"}, content=file))
+    seconds, reply = timed(
+        partial(server.http.post, "/train", params=options | {"target": "y"}, content=file)
+    )
     server.http.delete(reply.raise_for_status().headers["location"]).raise_for_status()
     return seconds
 

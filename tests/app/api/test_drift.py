@@ -200,3 +200,13 @@ def test_a_card_says_where_its_model_came_from_and_a_search_finds_it(client):
         [],
     )
     assert client.post(f"/train?target=churn&description={'x' * 2_001}", content=TRAINING).status_code == 422
+
+
+def test_small_requests_to_several_versions_are_each_counted_for_their_own(client):
+    for name, width in ("narrow", 1), ("wide", 300):
+        client.post("/train", json={"name": name, "rows": [[0] * width, [1] * width], "labels": ["a", "b"]})
+    for _ in range(20):
+        client.post("/predict", json={"model": "narrow", "rows": [[0]]})
+        client.post("/predict", json={"model": "wide", "rows": [[1] * 300] * 2})
+
+    assert [client.get(f"/models/{name}/drift").json()["n_rows"] for name in ("narrow", "wide")] == [20, 40]
