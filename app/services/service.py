@@ -12,7 +12,7 @@ import engine
 from app.errors import OutageError, UnavailableError
 from app.services.budget import Budget
 from app.services.job_queue import Jobs
-from app.services.threads import Turns, in_thread
+from app.services.threads import Turns, in_thread, start_polars_threads
 from app.services.traffic import Traffic
 from app.settings import Settings
 from app.store.cache import ModelCache
@@ -74,6 +74,7 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         self._tidy()
+        start_polars_threads()
         # A daemon, so that a stop during the first start does not wait for the compiler.
         threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
         tidying = asyncio.create_task(self._keep_tidy())

@@ -7,7 +7,10 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from io import BytesIO
 from typing import TypeVar, TypeVarTuple
+
+import polars as pl
 
 import engine
 from app.services.budget import Claim
@@ -22,6 +25,13 @@ _NICENESS = 10
 def _lower_priority() -> None:
     if sys.platform == "linux":  # elsewhere this would hold for the whole process
         os.nice(_NICENESS)
+
+
+def start_polars_threads() -> None:
+    """They keep the priority of their first user. A heavy one would leave every small table waiting."""
+    file = BytesIO()
+    pl.DataFrame({"x": [0]}).write_parquet(file)
+    pl.read_parquet(file.getvalue())
 
 
 # A thread is added only when all are busy. Callers bound their own number, by taking turns.

@@ -24,7 +24,7 @@ from engine.readers.csv.dialect import (
     requote,
     unify_line_ends,
 )
-from engine.readers.csv.scanning import Counts, IrregularQuotesError, count_cells
+from engine.readers.csv.scanning import Counts, IrregularQuotesError, count_cells, split_rows
 from engine.readers.guards.sizes import check_cells, check_shape
 from engine.readers.header import ROWS_SEARCHED, Row, extent, find_header, note_titles
 from engine.readers.number_rows import LEAST_BYTES, NumberRows, read_number_lines
@@ -32,7 +32,7 @@ from engine.readers.sheets import sheet_table, told_header
 from engine.readers.text import to_utf8
 
 _SPARE_COLUMNS = 16  # past the header, read to tell stray delimiters from stray cells
-_LONG_LINE = 2**20
+_LONG_LINE, _PIECE_BYTES = 2**20, 2**22
 
 
 def read_delimited(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
@@ -177,23 +177,26 @@ def _from_the_right(ragged: pl.DataFrame, surplus: Counts, column: int) -> list[
 
 
 def _read_text_cells(text: bytes, delimiter: str, start: int, width: int, n_rows: int) -> pl.DataFrame:
+    """In pieces, since polars lets nobody else's table in while it reads one."""
+    read = partial(
+        pl.read_csv,
+        has_header=False,
+        separator=delimiter,
+        schema={f"column_{index}": pl.String for index in range(width)},
+        skip_rows=1,
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+        raise_if_empty=False,
+    )
     try:
-        frame = pl.read_csv(
-            text,
-            has_header=False,
-            separator=delimiter,
-            schema={f"column_{index}": pl.String for index in range(width)},
-            skip_rows=start,
-            truncate_ragged_lines=True,
-            missing_columns="insert",
-            extra_columns="ignore",
-            raise_if_empty=False,
-        )
+        # The line end in front keeps polars from taking a piece's first bytes for a mark of some encoding.
+        frames = [read(b"\n" + piece) for piece in split_rows(text, start, _PIECE_BYTES)]
     except pl.exceptions.PolarsError:
-        frame = None
-    if frame is None or frame.height != n_rows:
+        frames = []
+    if not frames or sum(map(len, frames)) != n_rows:
         raise DataError("The file's rows cannot be told apart. Check its quotes, or set `delimiter`.")
-    return frame
+    return pl.concat(frames)
 
 
 def _is_blank(cells: pl.Series) -> Flags:

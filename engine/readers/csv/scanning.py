@@ -15,6 +15,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.cancellation import check_cancelled
 from engine.parallel import all_cores, map_in_order
 
 Bits = NDArray[np.uint64]
@@ -46,6 +47,30 @@ def count_cells(text: bytes, delimiter: str) -> Iterator[Counts]:
             carried = total - int(totals[-1]) if len(totals) else total + carried
     if are_open[-1]:
         raise IrregularQuotesError
+
+
+def split_rows(text: bytes, n_skipped: int, size: int) -> Iterator[memoryview]:
+    """Whole rows, of about `size` bytes at a time, from a text that `count_cells` has accepted."""
+    first = 0
+    for _ in range(n_skipped):
+        first = _end_of_row(text, first, first)
+    while True:
+        check_cancelled()
+        yield memoryview(text)[first : (first := _end_of_row(text, first, first + size))]
+        if first == len(text):
+            return
+
+
+def _end_of_row(text: bytes, first: int, at: int) -> int:
+    """Just past the first line end from `at` on that is not quoted. A row starts at `first`."""
+    n_quotes = 0
+    while end := text.find(b"\n", at) + 1:
+        if text.find(b'"', first, end) >= 0:  # far quicker than counting
+            n_quotes += text.count(b'"', first, end)
+        if n_quotes % 2 == 0:
+            return end
+        first, at = end, text.find(b'"', end)
+    return len(text)
 
 
 def _scan_chunk(

@@ -4,6 +4,7 @@ import pytest
 
 from engine.data.rows import rows_to_learn_from
 from engine.errors import DataError
+from engine.readers.csv import reader
 
 
 def test_a_second_header_is_skipped(learn, encode):
@@ -86,3 +87,31 @@ def test_numbers_with_a_unit_show_the_decimal_mark(learn, encode, cells, value):
     dataset = learn(f"x;y\n{cells};a\n2 kg;b\n3 kg;a\n")
     assert dataset.matrix[0, 0] == value
     assert encode(dataset.schema, "x;z\n1.200 kg;0\n").matrix.item() == 1200
+
+
+@pytest.mark.parametrize("size", [1, 7, 40])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_text_is_read_alike_in_pieces_of_any_size(read, monkeypatch, size, line_end):
+    lines = [
+        '"a',
+        'title"',
+        "note,y",
+        '"two',
+        "",
+        'lines",1',
+        "",
+        "x^2,2",
+        '\ufeffz,"say ""hi""',
+        '"',
+        ",",
+        "end,3",
+    ]
+
+    def cells():
+        table = read(line_end.join(lines), ["y"])
+        return table.names, [list(table.given(at)) for at in range(2)]
+
+    whole = cells()
+    monkeypatch.setattr(reader, "_PIECE_BYTES", size)
+    assert cells() == whole
+    assert whole[1][0][1:3] == ["x^2", "\ufeffz"]
