@@ -16,7 +16,7 @@ from benchmarks.datasets import Split
 from engine.learners.planning import plan_growth
 from engine.options import ForestOptions
 
-N_TREES = 100
+N_TREES, _ROWS_TO_WARM_UP = 100, 300
 Predict = Callable[[Any], Any]
 
 
@@ -28,6 +28,14 @@ class Contender:
     def __init__(self, split: Split) -> None:
         self.split, self.is_regression = split, split.task == "regression"
         self.plan = plan_growth(ForestOptions(), *split.train_features.shape, self.is_regression)
+
+    def warm_up(self) -> None:
+        """Load the library's code."""
+        features, labels = (
+            self.split.train_features[:_ROWS_TO_WARM_UP],
+            self.split.train_labels[:_ROWS_TO_WARM_UP],
+        )
+        self.fit(self.convert(features), labels, 0)
 
     def convert(self, features: Any) -> Any:
         """To the form that the library computes in. This is not timed."""
@@ -49,6 +57,10 @@ class Contender:
 
 class Weald(Contender):
     """Told only which columns are categories."""
+
+    def warm_up(self) -> None:
+        engine.warm_up()
+        super().warm_up()
 
     def convert(self, features: Any) -> Any:
         return features
