@@ -42,8 +42,11 @@ class Model(ABC):
         # One row takes as long in Python's calls and arrays as in the trees, so one kernel does it all.
         is_row = type(features) is np.ndarray and features.shape == self._shape_of_one_row
         if is_row and features.dtype.kind in "biuf" and (find_outcome := self._predict_row):
-            outcome = find_outcome(for_kernels(features))
-            return self._labels_alone[int(outcome)].copy() if self.classes else np.array([outcome])
+            if self.classes:
+                return self._labels_alone[int(find_outcome(for_kernels(features)))].copy()
+            number = np.empty(1)
+            number[0] = find_outcome(for_kernels(features))
+            return number
         outcomes, _ = self._average(self.encoder.matrix_of(features, threads, warn), threads)
         return outcomes if self.classes is None else self.labels[outcomes]
 

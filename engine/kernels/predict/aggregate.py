@@ -42,9 +42,12 @@ from engine.kernels.simd import (
     as_floats,
     as_integers,
     as_singles,
+    first_of,
     gather,
+    inside,
     least,
     load,
+    load_where,
     peek,
     poke,
     positions,
@@ -166,9 +169,22 @@ def _count_trees(predictor: Predictor, leaves: Int32s, first_tree: int, row: int
         _count_in_registers(NUMBERS, N_MOMENTS, predictor, leaves, count.totals, row * N_MOMENTS)
     elif count.vote == SCORE:
         _count_in_registers(SCORE, 1, predictor, leaves, count.totals, row)
+    elif count.vote == SCORES and count.totals.shape[1] <= WIDTH:
+        _add_scores(predictor, leaves, count.totals[row])
     else:
         for at in range(len(leaves)):
             _count(predictor, peek(leaves, at), peek(count.tree_weights, first_tree + at), row, count)
+
+
+@inline
+def _add_scores(predictor: Predictor, leaves: Int32s, totals: Floats) -> None:
+    """For all of one row's classes at once."""
+    classes = inside(0, len(totals))
+    sums = load_where(totals, 0, classes)
+    for at in range(len(leaves)):
+        sums += load_where(predictor.scores, int(peek(predictor.compact_nodes, peek(leaves, at))), classes)
+    for label in range(len(totals)):
+        totals[label] = first_of(sums, positions() == label)
 
 
 @inline

@@ -118,6 +118,7 @@ def traverse(
     arrived, leaves = scratch(ROOM, np.int32(0)), scratch(ROOM, np.int32(0))
     n_active, n_features = len(places), inputs.exact.shape[1]
     feature_bits, first_cell = count_feature_bits(n_features), first_row * n_features
+    fits_in_registers = can_look_up() and len(inputs.rounded) == 1 and n_features <= 4 * WIDTH
     for at in range(0, n_active, WIDTH):
         store(cursors.ids, at, positions() + at)
         store(cursors.places, at, load_where(places, at, inside(at, n_active)))
@@ -127,10 +128,15 @@ def traverse(
         store(cursors.places, n_active, repeat(cursors.places[0]))
         store(cursors.origins, n_active, repeat(cursors.origins[0]))
         for _ in range(_TURNS_BETWEEN_SWEEPS):
-            next_trees, at_long_set = _read_compact_nodes(
-                predictor.compact_nodes, feature_bits, cursors, n_active, next_trees
-            )
-            _read_inputs(inputs, first_cell, cursors, n_active)
+            if fits_in_registers:
+                at_long_set = _read_for_one_row(
+                    predictor.compact_nodes, inputs.rounded, feature_bits, cursors, n_active
+                )
+            else:
+                next_trees, at_long_set = _read_compact_nodes(
+                    predictor.compact_nodes, feature_bits, cursors, n_active, next_trees
+                )
+                _read_inputs(inputs, first_cell, cursors, n_active)
             if len(predictor.sets):
                 if at_long_set:
                     _read_sets(predictor.sets, cursors, n_active)
@@ -152,11 +158,7 @@ def _read_compact_nodes(
 ) -> tuple[Preload, bool]:
     ahead, n_long_sets = preload.first, 0
     for at in range(0, n_active, WIDTH):
-        words = gather(compact_nodes, 0, load(cursors.places, at), 8, 0)
-        links = low_halves(words >> 32)
-        links = where(links >= LEAST_LINK, links, 0)
-        store(cursors.links, at, links)
-        store(cursors.keys, at, low_halves(words))
+        links = _fetch_nodes(compact_nodes, cursors, at)
         store(cursors.wanted, at, load(cursors.origins, at) + (links & (1 << feature_bits) - 1))
         n_long_sets += count(_are_long_sets(links))
         until = min(preload.stop, ahead + preload.pace)
@@ -168,15 +170,7 @@ def _read_compact_nodes(
 
 @inline
 def _read_inputs(inputs: Inputs, first_cell: int, cursors: Cursors, n_active: int) -> None:
-    if can_look_up() and 0 < inputs.rounded.size <= 4 * WIDTH:  # so few cells fit in registers
-        cells = inputs.rounded
-        first, second = _load_cells(cells, 0), _load_cells(cells, WIDTH)
-        third, fourth = _load_cells(cells, 2 * WIDTH), _load_cells(cells, 3 * WIDTH)
-        for at in range(0, n_active, WIDTH):
-            wanted = load(cursors.wanted, at) + first_cell
-            found = where(wanted < 2 * WIDTH, look_up(first, second, wanted), look_up(third, fourth, wanted))
-            store(cursors.found, at, found)
-    elif len(inputs.rounded):
+    if len(inputs.rounded):
         for at in range(0, n_active, WIDTH):
             found = gather(inputs.rounded, first_cell, load(cursors.wanted, at), 4, np.float32(0))
             store(cursors.found, at, found)
@@ -184,6 +178,34 @@ def _read_inputs(inputs: Inputs, first_cell: int, cursors: Cursors, n_active: in
         for at in range(0, n_active, WIDTH):
             bits = gather(inputs.exact, first_cell, load(cursors.wanted, at), 8, 0)
             store(cursors.found, at, as_singles(from_bits(round_to_odd(bits))))
+
+
+@inline
+def _read_for_one_row(
+    compact_nodes: Floats, cells: Singles, feature_bits: int, cursors: Cursors, n_active: int
+) -> bool:
+    """Both of the above in one pass, as the cells need no gathering."""
+    first, second, n_long_sets = _load_cells(cells, 0), _load_cells(cells, WIDTH), 0
+    third, fourth = _load_cells(cells, 2 * WIDTH), _load_cells(cells, 3 * WIDTH)
+    for at in range(0, n_active, WIDTH):
+        links = _fetch_nodes(compact_nodes, cursors, at)
+        wanted = links & (1 << feature_bits) - 1
+        found = where(wanted < 2 * WIDTH, look_up(first, second, wanted), look_up(third, fourth, wanted))
+        store(cursors.wanted, at, wanted)
+        store(cursors.found, at, found)
+        n_long_sets += count(_are_long_sets(links))
+    return n_long_sets > 0
+
+
+@inline
+def _fetch_nodes(compact_nodes: Floats, cursors: Cursors, at: int) -> Vector:
+    """Gives the links."""
+    words = gather(compact_nodes, 0, load(cursors.places, at), 8, 0)
+    links = low_halves(words >> 32)
+    links = where(links >= LEAST_LINK, links, 0)
+    store(cursors.links, at, links)
+    store(cursors.keys, at, low_halves(words))
+    return links
 
 
 @inline

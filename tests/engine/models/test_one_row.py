@@ -35,6 +35,8 @@ def test_a_row_alone_is_answered_as_in_a_batch(labels, categorical, algorithm):
     alone, together = np.concatenate([model.predict(row[None]) for row in rows]), model.predict(rows)
 
     assert (alone.dtype, alone.tolist()) == (together.dtype, together.tolist())
+    if model.classes:
+        assert (model.predict_proba(rows[:5]) == model.predict_proba(rows)[:5]).all()
 
 
 def test_a_row_may_have_any_type_of_number_and_any_layout():
