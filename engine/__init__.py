@@ -39,7 +39,7 @@ from engine.run import Run
 from engine.trees.sample import Sample
 from engine.warming import compile_all, is_compiled, warm_up
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = [
     "LARGE_BATCH",
     "Cancellation",
