@@ -16,8 +16,7 @@ from benchmarks.serving.load import load
 SETS = ("spam", "letter", "diamonds", "flights")
 FORMATS = ("JSON", "CSV", "binary")
 _BATCH_ROWS, _DIFFERENT_ROWS, _ROUNDS = 1_000, 100, 3
-# An ONNX file holds every class's share for every leaf, and cannot pass 2 GB.
-_TRAINING_ROWS_TIMES_CLASSES = 100_000
+_TRAINING_ROWS = slice(50_000)  # which keeps the making of the peer's forest short
 
 
 class Result(NamedTuple):
@@ -47,7 +46,9 @@ def measure(
     results: list[Result] = []
     for name in set_names:
         with TemporaryDirectory() as folder:
-            split = _within_onnx(datasets.load(name, data_dir))
+            split = datasets.load(name, data_dir)
+            features, labels = split.train_features[_TRAINING_ROWS], split.train_labels[_TRAINING_ROWS]
+            split = split._replace(train_features=features, train_labels=labels)
             results += _measure_set(name, split, Path(folder), formats, seconds)
     return results
 
@@ -70,14 +71,6 @@ def table(results: Sequence[Result]) -> str:
 def _ratios(data_dir: Path, n_rows: int) -> dict[str, float]:
     results = measure(data_dir, formats=("JSON",))
     return {found.set_name: found.ours["JSON"] / found.lean for found in results if found.n_rows == n_rows}
-
-
-def _within_onnx(split: datasets.Split) -> datasets.Split:
-    n_classes = 2 if split.task == "regression" else len(np.unique(split.train_labels))
-    n_rows = _TRAINING_ROWS_TIMES_CLASSES // n_classes
-    return split._replace(
-        train_features=split.train_features[:n_rows], train_labels=split.train_labels[:n_rows]
-    )
 
 
 def _measure_set(

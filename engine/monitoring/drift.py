@@ -7,9 +7,9 @@ import numpy as np
 
 from engine.arrays import Flags, Floats
 from engine.data.wording import some
-from engine.kernels.counting import FIRST_MARK, UNSEEN
+from engine.kernels.counting import FIRST_LINE, FIRST_MARK, ROWS, UNSEEN
 from engine.monitoring.gaps import Gap, Shares, distribution_gap, largest_by_chance, share_gap
-from engine.monitoring.reference import Counts, Reference, n_missing
+from engine.monitoring.reference import SLOTS, Counts, Reference, n_missing
 from engine.results import ColumnDrift, Drift, DriftReason, PredictionDrift
 
 _FALSE_ALARMS = 0.002  # shared among a report's columns
@@ -64,13 +64,14 @@ def report_drift(reference: Reference, counts: Floats, most_columns: int | None 
 
 def warn_of_drift(reference: Reference, counts: Floats) -> list[str]:
     """For a large batch's own answer. It looks only at single counts, which takes microseconds."""
-    new, old = reference.split(counts), reference.split(reference.counts)
+    n_new, n_old = counts.item(ROWS), reference.counts.item(ROWS)
     level = math.log(2 * len(reference.names) / _PLAIN_FALSE_ALARMS)
-    least = max(_PLAIN_DISTANCE, float(largest_by_chance(1 / new.n_rows + 1 / old.n_rows, level)))
-    gaps = abs(new.columns * (old.n_rows / new.n_rows) - old.columns)
-    if gaps.max() <= least * old.n_rows:
+    least = max(_PLAIN_DISTANCE, float(largest_by_chance(1 / n_new + 1 / n_old, level)))
+    lines = slice(FIRST_LINE, FIRST_LINE + len(reference.names) * SLOTS)
+    gaps = abs(counts[lines] * (n_old / n_new) - reference.counts[lines])
+    if gaps.item(gaps.argmax()) <= least * n_old:  # `max` is slow to start
         return []
-    moved = (gaps.max(axis=1) > least * old.n_rows).nonzero()[0].tolist()
+    moved = (gaps.reshape(-1, SLOTS).max(axis=1) > least * n_old).nonzero()[0].tolist()
     names = [reference.names[at] for at in sorted(moved, key=lambda at: -reference.importance[at])]
     return [
         f"These rows have drifted from the training rows in {some(names)}, "
