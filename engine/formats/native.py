@@ -106,7 +106,11 @@ def load_sample(content: bytes, model: Model) -> Sample:
         (matrix[:, at], f.n_categories) for at, f in enumerate(features)
     ]
     require(all(((codes >= 0) & (codes < size)).all() for codes, size in sizes if size), "sampled categories")
-    return Sample(matrix, targets, left_out)
+    shifts = np.empty((len(matrix), 0))
+    if "shifts" in arrays:  # which format 1 lacks
+        shifts = take(arrays, "shifts", np.float64, (len(matrix), None))
+    require(shifts.shape[1] <= len(model.classes or [0]), "sampled shifts")
+    return Sample(matrix, targets, left_out, shifts)
 
 
 def _narrow(array: NDArray[Any]) -> NDArray[Any]:

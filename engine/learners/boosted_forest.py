@@ -137,8 +137,7 @@ def _score_held_out(
     rows = rows if len(rows) else table.rows  # if each stands for many cases, no bag holds a whole one out
     if len(rows) > _MOST_ROWS_SCORED:
         rows = np.random.default_rng(seed).choice(rows, _MOST_ROWS_SCORED, replace=False)
-    matrix, targets, bits = pick_rows(data.matrix, table.targets, left_out, rows)
-    shifts = None if blended.shifts is None else blended.shifts[rows]
+    matrix, targets, bits, shifts = pick_rows(data.matrix, table.targets, left_out, rows, blended.shifts)
     scores = score_out_of_bag(
         model.predictor, bits[blended.bags], matrix, targets, table.n_classes, run, shifts=shifts
     )
@@ -151,5 +150,5 @@ def _score_held_out(
             targets[scores.covered] - answers, model.variances(answers, answers), *model.predictor.link
         )
         model.stats = model.stats._replace(residuals=residuals)
-    sample = take_sample(data.matrix, table.targets, rows, left_out, seed)
+    sample = take_sample(data.matrix, table.targets, rows, left_out, seed, blended.shifts)
     model.sample = sample._replace(left_out=sample.left_out[blended.bags])

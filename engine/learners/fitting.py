@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from engine.arrays import Floats
 from engine.data import Dataset
 from engine.kernels.grow.workspace import Plan, Ranked
 from engine.kernels.predict.compact_nodes import Predictor
@@ -25,6 +26,7 @@ class Fitted(NamedTuple):
     predictor: Predictor
     smoothing: Smoothing | None
     scores: Scores | None  # None without a bootstrap
+    shifts: Floats | None = None  # which those scores include
 
 
 def grow_forest(
@@ -54,4 +56,4 @@ def score_forest(
     scores = score_out_of_bag(
         predictor, grown.left_out, data.matrix, table.targets, table.n_classes, run, shifts=shifts
     )
-    return Fitted(plan, grown, predictor, smoothing, scores)
+    return Fitted(plan, grown, predictor, smoothing, scores, shifts)

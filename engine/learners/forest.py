@@ -91,7 +91,7 @@ def _assemble(
     data: Dataset, table: Ranked, options: TreeOptions, fitted: Fitted, is_spent: bool, tuning: Tuning | None
 ) -> Forest:
     """Out-of-bag rows are *spent* if they have pruned the trees."""
-    (plan, grown, predictor, smoothing, scores), target = fitted, data.schema.target
+    (plan, grown, predictor, smoothing, scores, shifts), target = fitted, data.schema.target
     class_counts = count_classes(data)
     positive = choose_positive(target.classes, options.positive, class_counts)
     records, oob, residuals = None if scores is None else scores.records, None, None
@@ -115,6 +115,6 @@ def _assemble(
         TrainingStats(records, residuals, class_counts, smoothing),
     )
     model.sample = take_sample(
-        data.matrix, table.targets, table.rows, grown.left_out if oob else None, options.seed
+        data.matrix, table.targets, table.rows, grown.left_out if oob else None, options.seed, shifts
     )
     return model

@@ -184,7 +184,9 @@ class Forest(Model):
     def score_sample(self, sample: Sample, matrix: Floats | None = None) -> Scores:
         """Out of bag, with another `matrix` in place of the sample's own if one is given."""
         matrix, n_classes = sample.matrix if matrix is None else matrix, len(self.classes or ())
-        return score_out_of_bag(self.predictor, sample.left_out, matrix, sample.targets, n_classes, Run())
+        return score_out_of_bag(
+            self.predictor, sample.left_out, matrix, sample.targets, n_classes, Run(), shifts=sample.shifts
+        )
 
     def effort(self, n_rows: int, options: PredictOptions) -> float:
         effort = n_rows * self.trees.n_trees * _MICROSECONDS_PER_TRAVERSAL
