@@ -4,6 +4,8 @@ It decides nothing. Any column can still be had as it was written, for the gener
 """
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +20,7 @@ from engine.readers.json_text import parse_cells
 
 LEAST_BYTES = 2**13  # a smaller body gains nothing
 _CHUNK_BYTES = 2**20
-_FIRST_ROW = re.compile(rb'"rows"\s*:\s*(\[)\s*\[([^\]]*+)\]')
+_FIRST_ROW = re.compile(rb'"rows"\s*:\s*(\[)\s*\[([^\]]{,2000000}+)\]')
 _NUMBER = re.compile(rb"\s*-?\d[-+.\deE]*\s*")
 _CELLS_SEEN = 100
 _COMMA, _NEWLINE, _RETURN, _CLOSING = b",\n\r]"
@@ -65,7 +67,7 @@ def read_number_arrays(body: bytes, limits: Limits) -> tuple[NumberRows, slice] 
     if not (width := _width(first[2], b",")):
         return None
     codes = np.frombuffer(body, np.uint8)
-    closings = _find(codes[:-1], first.end(1), _CLOSING)
+    closings = _find(codes[:-1], first.end(1), _CLOSING, partial(_up_to_the_end, codes))
     n_rows = int((codes[closings + 1] != _COMMA).argmax()) + 1 if len(closings) else 0
     if len(closings) <= n_rows or body[closings[n_rows - 1] + 1 : closings[n_rows]].strip(_JSON_SPACE):
         return None
@@ -91,9 +93,15 @@ def _width(row: bytes, delimiter: bytes) -> int:
     return sum(part.count(delimiter) for part in row.split(b'"')[::2]) + 1
 
 
-def _find(codes: Bytes, start: int, code: int) -> Indexes:
+def _up_to_the_end(codes: Bytes, closings: Indexes) -> Indexes:
+    """The list has ended by the second without a comma. Or a body of brackets would fill the memory."""
+    bare = np.flatnonzero(codes[closings + 1] != _COMMA)
+    return closings[: bare[1] + 1].copy() if len(bare) > 2 else closings
+
+
+def _find(codes: Bytes, start: int, code: int, trim: Callable[[Indexes], Indexes] = np.asarray) -> Indexes:
     def find(at: int) -> Indexes:
-        return np.flatnonzero(codes[at : at + _CHUNK_BYTES] == code) + at
+        return trim(np.flatnonzero(codes[at : at + _CHUNK_BYTES] == code) + at)
 
     return np.concatenate(list(map_in_order(find, range(start, len(codes), _CHUNK_BYTES), _threads(codes))))
 
