@@ -43,6 +43,7 @@ from engine.options import ColumnOptions
 
 _OF_THIS_FILE = ("encoding", "header_row", "sheet")  # the schema keeps the other options, for later tables
 _MOST_WITNESSES = 50
+_COMMA_AT_DIGIT = "\\d[,\uff0c]|[,\uff0c]\\d"
 
 
 @dataclass(frozen=True)
@@ -161,11 +162,8 @@ def _learn_mark(table: Table, roles: Roles, options: ColumnOptions, style: Style
     indexes = [
         index for index in roles.used if index != classes and roles.features.get(index) != "categorical"
     ]
-    if (numbers := table.numbers) is not None:
-        # Plain columns can show nothing but a point, and a few of them speak for all.
-        pointed = [index for index in indexes if numbers.has_points[index] and table.delimiter]
-        witnesses = set(pointed[:_MOST_WITNESSES])
-        indexes = [index for index in indexes if index in witnesses or not numbers.is_plain[index]]
+    if table.numbers is not None:
+        indexes = _witnesses(table, table.numbers, indexes)
     columns = list(table.readable(indexes).values())
     return learn_mark(
         columns,
@@ -174,6 +172,16 @@ def _learn_mark(table: Table, roles: Roles, options: ColumnOptions, style: Style
         style.warnings,
         lambda cells: without_notation(cells, find_unit(cells)),
     )
+
+
+def _witnesses(table: Table, numbers: Numbers, indexes: list[int]) -> list[int]:
+    """Plain columns can show nothing but a point. Unless a comma may contest it, a few speak for all."""
+    others = table.readable(index for index in indexes if not numbers.is_plain[index])
+    texts = (cells.text for cells in others.values() if cells.text is not None)
+    if table.delimiter and any(text.str.contains(_COMMA_AT_DIGIT).any() for text in texts):
+        return indexes
+    pointed = [index for index in indexes if numbers.has_points[index] and table.delimiter]
+    return sorted({*others, *pointed[:_MOST_WITNESSES]})
 
 
 def _learn_features(table: Table, roles: Roles, style: Style) -> tuple[list[Column], NDArray[Any]]:

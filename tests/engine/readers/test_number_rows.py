@@ -1,10 +1,11 @@
 """The fast path for batches of numbers gives what the general reader gives, or leaves the body to it."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from engine.data import Encoder, preparation, prepare
@@ -12,6 +13,7 @@ from engine.data.fast_path import FastPath
 from engine.errors import WealdError
 from engine.limits import Limits
 from engine.options import ColumnOptions
+from engine.parallel import limit_threads
 from engine.readers import upload
 from engine.readers.csv import reader
 from engine.readers.number_rows import read_number_arrays, read_number_lines
@@ -70,6 +72,18 @@ def test_a_number_near_a_tie_is_right_or_left_alone(mantissa, shift, step, n_zer
     numbers = read_number_lines(f"{cell}\n".encode(), 0, ",").numbers
 
     assert not numbers.is_plain[0] or numbers.array[0, 0] == float(cell)
+
+
+@pytest.mark.parametrize("filler", [b"]", b'"ab"'])
+def test_a_body_of_brackets_or_quotes_takes_little_memory(filler):
+    content = b'{"rows": [[1, 2, 3' + filler * (2**26 // len(filler)) + b"]]}"
+    tracemalloc.start()
+    try:
+        with limit_threads(1):
+            read_number_arrays(content, Limits())
+        assert tracemalloc.get_traced_memory()[1] < len(content)
+    finally:
+        tracemalloc.stop()
 
 
 def test_only_the_envelopes_own_rows_are_taken(read):
@@ -189,6 +203,16 @@ def outcome(read, text, options, told):
 
 
 @settings(max_examples=40, deadline=None)
+@example(
+    form=",\n",
+    number="{:.0f}",
+    cells={(-1, 0): "2.5"},
+    columns={0: '"1,5"'},
+    blank_row=None,
+    names={},
+    options={},
+    told={},
+)
 @given(
     form=st.sampled_from(["json", ",\n", ",\r\n", "\t\n", ";\n"]),
     number=st.sampled_from(["{:.0f}", "{:.3f}", "{}"]),
