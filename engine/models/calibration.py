@@ -83,7 +83,7 @@ def _derive(
 
     parts = map_in_order(derive_part, range(0, n_rows, size), all_cores())
     loss, *sums = [np.sum(terms, axis=0) for terms in zip(*parts, strict=True)]
-    return loss, softmax.Derivatives(*sums)
+    return float(loss), softmax.Derivatives(*sums)
 
 
 def _newton_step(sums: softmax.Derivatives, from_prior: Floats, are_at_least: Flags) -> Floats:

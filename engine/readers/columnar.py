@@ -36,7 +36,7 @@ def read_parquet(body: bytes, options: ReadOptions, wanted: Sequence[str], limit
     with _reading("Parquet"):
         check_parquet(body, limits)
         scan, schema = _scan_parquet(body)
-        return _collect(scan, options, limits, schema)
+        return _as_table(scan.collect(), schema, options, limits)
 
 
 def read_parquet_blocks(
@@ -47,7 +47,7 @@ def read_parquet_blocks(
         scan, schema = _scan_parquet(path)
         n_rows, step = max(1, scan.select(pl.len()).collect().item()), max(1, n_cells // max(1, len(schema)))
         for start in range(0, n_rows, step):
-            table = _collect(scan.slice(start, step), options, limits, schema)
+            table = _as_table(scan.slice(start, step).collect(), schema, options, limits)
             yield replace(table, n_earlier=start), min(1, (start + step) / n_rows)
 
 
@@ -63,12 +63,18 @@ def _scan_parquet(source: bytes | Path) -> tuple[pl.LazyFrame, pl.Schema]:
 
 def read_arrow_file(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
     with _reading("Arrow"):
-        return _collect(pl.scan_ipc(checked_arrow_file(body, limits)), options, limits)
+        scan = pl.scan_ipc(checked_arrow_file(body, limits))
+        schema = scan.collect_schema()
+        readable = [at for at, dtype in enumerate(schema.dtypes()) if not _obstacle(dtype)]
+        return _as_table(scan.select(pl.nth(readable)).collect(), schema, options, limits)
 
 
 def read_arrow_stream(body: bytes, options: ReadOptions, wanted: Sequence[str], limits: Limits) -> Table:
     with _reading("Arrow"):
-        return _collect(pl.read_ipc_stream(checked_arrow_stream(body, limits)).lazy(), options, limits)
+        frame = pl.read_ipc_stream(checked_arrow_stream(body, limits))
+        # Not a query, which would wait for polars' threads behind other requests' large tables.
+        readable = pl.DataFrame([cells for cells in frame if not _obstacle(cells.dtype)])
+        return _as_table(readable, frame.schema, options, limits)
 
 
 @contextmanager
@@ -83,14 +89,9 @@ def _reading(kind: str) -> Iterator[None]:
         ) from None
 
 
-def _collect(
-    scan: pl.LazyFrame, options: ReadOptions, limits: Limits, schema: pl.Schema | None = None
-) -> Table:
-    """A column that cannot be read keeps its name, and fails only if it is asked for."""
-    schema = schema or scan.collect_schema()
+def _as_table(frame: pl.DataFrame, schema: pl.Schema, options: ReadOptions, limits: Limits) -> Table:
+    """A column that is in `schema` but cannot be read keeps its name, and fails only if it is asked for."""
     names, obstacles = schema.names(), list(map(_obstacle, schema.dtypes()))
-    readable = [at for at, dtype in enumerate(scan.collect_schema().dtypes()) if not _obstacle(dtype)]
-    frame = scan.select(pl.nth(readable)).collect()
     check_shape(frame.height, len(names), limits)
     check_bytes(sum(map(_text_bytes, frame)), limits, "The file's text, cell by cell,")
     for cells in frame:

@@ -50,7 +50,7 @@ def rehearse(
 
 def _residuals(misses: Floats, variances: Floats, targets: Floats) -> ResidualQuantiles | None:
     """The next drift may as well go the other way, and may leave the range that training saw."""
-    low, high, span = targets.min(), targets.max(), np.ptp(targets)
+    low, high, span = float(targets.min()), float(targets.max()), float(np.ptp(targets))
     low = max(low - span, 0) if low >= 0 else low - span
     return fit_quantiles(np.append(misses, -misses), np.tile(variances, 2), low, high + span)
 

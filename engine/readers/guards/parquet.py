@@ -67,13 +67,13 @@ class _Thrift:
     def struct(self) -> dict[int, Any]:
         fields, number = {}, 0
         while head := self._byte():
-            step, kind = divmod(head, 16)
+            step, kind = head >> 4, head & 15
             number = number + step if step else self._value(_I16)
-            fields[number] = None if kind in (_TRUE, _FALSE) else self._value(kind)
+            fields[number] = None if _TRUE <= kind <= _FALSE else self._value(kind)
         return fields
 
     def _value(self, kind: int) -> Any:
-        if kind in (_I16, _I32, _I64):
+        if _I16 <= kind <= _I64:
             zigzag = self._varint()
             return (zigzag >> 1) ^ -(zigzag & 1)
         if kind == _STRUCT:
@@ -89,13 +89,12 @@ class _Thrift:
         return None
 
     def _varint(self) -> int:
-        value = 0
-        for shift in range(0, 70, 7):
-            byte = self._byte()
+        value = shift = 0
+        while (byte := self._byte()) > 127:
             value |= (byte & 127) << shift
-            if byte < 128:
-                return value
-        raise ValueError("A number never ends.")
+            if (shift := shift + 7) > 63:
+                raise ValueError("A number never ends.")
+        return value | byte << shift
 
     def _byte(self) -> int:
         self.at += 1
