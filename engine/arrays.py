@@ -22,11 +22,8 @@ _LISTED_AT_ONCE = 50_000
 
 def for_kernels(matrix: NDArray[Any]) -> Floats:
     """The one layout that kernels are compiled for: float64, by row, aligned and writeable."""
-    return (
-        matrix
-        if matrix.flags.carray and matrix.dtype is _FLOAT64
-        else np.array(matrix, np.float64, order="C")
-    )
+    is_ready = matrix.flags.carray and matrix.dtype == _FLOAT64
+    return matrix if is_ready else np.array(matrix, np.float64, order="C")
 
 
 def aligned_arrays(sizes: list[int], dtype: type) -> list[NDArray[Any]]:
