@@ -213,12 +213,11 @@ def _learn_features(table: Table, roles: Roles, style: Style) -> tuple[list[Colu
 
 def _plain_numbers(table: Table, style: Style) -> Numbers | None:
     """Those of the rows that are left, unless the table's style may read them otherwise."""
-    if (
-        (numbers := table.numbers) is None
-        or style.missing_values
-        or style.date_format
-        or style.decimal != "."
-    ):
+    numbers = table.numbers
+    if table.array is not None:
+        every = np.ones(len(table.names), np.bool_)
+        numbers = Numbers(table.array, is_plain=every, has_points=~every, texts={})
+    if numbers is None or style.missing_values or style.date_format or style.decimal != ".":
         return None
     return numbers if table.kept is None else numbers._replace(array=numbers.array[table.kept])
 
@@ -239,7 +238,8 @@ def _learn_columns(
     if numbers is not None:
         lows, highs = (ends.tolist() for ends in column_ranges(numbers.array))
         for index, told in features.items():
-            if numbers.is_plain[index] and told != "categorical" and lows[index] <= highs[index]:
+            is_finite = -np.inf < lows[index] <= highs[index] < np.inf
+            if numbers.is_plain[index] and told != "categorical" and is_finite:
                 column = ranged_column(table.names[index], "numeric", lows[index], highs[index])
                 learnt[index] = Learnt(column, numbers.array[:, index])
     others = [index for index in features if index not in learnt]
@@ -255,7 +255,10 @@ def _lay_out(by_index: dict[int, Learnt], numbers: Numbers | None, style: Style)
         matrix, unfilled = np.empty((n_rows, starts[-1]), order="F"), list(range(len(learnt)))
     else:  # its columns lie far apart in memory, so they are copied together
         matrix = numbers.array.take(np.repeat(list(by_index), widths), axis=1, mode="clip")
-        unfilled = [at for at, found in enumerate(learnt) if found.values.base is not numbers.array]
+        matrix = matrix.astype(np.float64, copy=False)
+        unfilled = [
+            at for at, found in enumerate(learnt) if not np.may_share_memory(found.values, numbers.array)
+        ]
 
     def fill(at: int, _: Style) -> None:
         for index, feature in enumerate(learnt[at].column.expand(learnt[at].values), starts[at]):

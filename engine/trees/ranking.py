@@ -1,7 +1,6 @@
 """Prepare a table for the grower."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -28,19 +27,14 @@ def rank_table(
     features["n_categories"] = n_categories
     threads = run.n_threads if matrix.size > _CELLS_WORTH_THREADS else 1
     n_layouts = 2 if n_rows > _ROWS_WORTH_A_SECOND_LAYOUT else 1
-    # Ranks go straight into their place, so ranking starts again if they turn out to need a wider type.
-    cell, needed = None, np.dtype(np.uint8)
-    while cell != needed:
-        cell = needed
-        cells = _new_cells(matrix.size * cell.itemsize, n_layouts)
-        by_feature, *by_row = cells[:-_SPARE_BYTES].view(cell).reshape(n_layouts, n_features, n_rows)
-        needed = _rank_into(by_feature, matrix, features, threads, run)
-    if by_row:
-        _transpose(by_feature, by_row[0].reshape(n_rows, n_features), threads)
+    cells, by_feature = _rank_all(matrix, features, n_layouts, threads, run)
+    if n_layouts == 2:
+        by_row = cells[by_feature.nbytes : -_SPARE_BYTES].view(by_feature.dtype)
+        _transpose(by_feature, by_row.reshape(n_rows, n_features), threads)
     return Ranked(
         cells=cells,
-        cell_size=needed.itemsize,
-        most_rows_by_row=n_rows // _SPARSEST_BY_FEATURE if by_row else 0,
+        cell_size=by_feature.itemsize,
+        most_rows_by_row=n_rows // _SPARSEST_BY_FEATURE if n_layouts == 2 else 0,
         features=features,
         targets=for_kernels(targets),
         weights=weights,
@@ -49,11 +43,13 @@ def rank_table(
     )
 
 
-def _new_cells(layout_size: int, n_layouts: int) -> Bytes:
-    """The second layout starts a cache line, so that its rows straddle no more lines than they must."""
+def _new_cells(shape: tuple[int, int], cell: np.dtype[Any], n_layouts: int) -> tuple[Bytes, NDArray[Any]]:
+    """All the bytes, and the first layout. The second starts a cache line, so that rows straddle few."""
+    layout_size = shape[0] * shape[1] * cell.itemsize
     room = np.empty(n_layouts * layout_size + _SPARE_BYTES + CACHE_LINE, np.uint8)
     first = -(room.ctypes.data + layout_size) % CACHE_LINE
-    return room[first : first - CACHE_LINE]
+    cells = room[first : first - CACHE_LINE]
+    return cells, cells[:layout_size].view(cell).reshape(shape)
 
 
 def _drawable_rows(targets: Floats, weights: Floats, n_classes: int) -> Int32s:
@@ -65,25 +61,29 @@ def _drawable_rows(targets: Floats, weights: Floats, n_classes: int) -> Int32s:
     )
 
 
-def _rank_into(
-    by_feature: NDArray[Any], matrix: NDArray[Any], features: Records, threads: int, run: Run
-) -> Any:
-    """Fill `by_feature` and the features' missing ranks, and give its type; or stop, and give a wider one."""
-    n_features, n_rows = by_feature.shape
+def _rank_all(
+    matrix: NDArray[Any], features: Records, n_layouts: int, threads: int, run: Run
+) -> tuple[Bytes, NDArray[Any]]:
+    """What `_new_cells` gives, with the ranks in the narrowest type. Fills in the features' missing ranks."""
+    n_rows, n_features = matrix.shape
     width = min(max(1, _CELLS_PER_BLOCK // n_rows), _MOST_FEATURES_PER_BLOCK, -(-n_features // threads))
 
-    def rank_block(first: int) -> int:
+    def rank_block(first: int) -> tuple[int, Int32s, int]:
         run.cancel.check()
         block = slice(first, first + width)
         ranks, features["missing_rank"][block] = _rank_features(
             matrix, first, features["n_categories"][block].tolist()
         )
-        by_feature[block] = ranks
-        return int(ranks.max())
+        return first, ranks, int(ranks.max())
 
-    with closing(map_in_order(rank_block, range(0, n_features, width), threads)) as greatest_ranks:
-        too_great = (rank for rank in greatest_ranks if rank > np.iinfo(by_feature.dtype).max)
-        return np.promote_types(by_feature.dtype, np.min_scalar_type(next(too_great, 0)))
+    cells, by_feature = _new_cells((n_features, n_rows), np.dtype(np.uint8), n_layouts)
+    for first, ranks, greatest in map_in_order(rank_block, range(0, n_features, width), threads):
+        if greatest > np.iinfo(by_feature.dtype).max:
+            done = by_feature[:first]
+            cells, by_feature = _new_cells((n_features, n_rows), np.min_scalar_type(greatest), n_layouts)
+            by_feature[:first] = done
+        by_feature[first : first + width] = ranks
+    return cells, by_feature
 
 
 def _rank_features(matrix: NDArray[Any], first: int, n_categories: Sequence[int]) -> tuple[Int32s, list[int]]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from engine.arrays import Floats, Int32s
 from engine.kernels.grow.node_stats import measure
-from engine.kernels.grow.orderings import draw_feature, order_rows
+from engine.kernels.grow.orderings import draw_feature, order_rows, preload_coming_feature
 from engine.kernels.grow.thresholds import NO_KEY, no_leaders, try_candidates
 from engine.kernels.grow.workspace import InBag, Node, Plan, Ranked, Search, Workspace
 from engine.kernels.jit import inline, subroutine
@@ -57,6 +57,7 @@ def screen(
         return state, no_screening()
     for n_drawn in range(plan.max_features):
         state = draw_feature(state, n_drawn, work.feature_order)
+        preload_coming_feature(sample, n_drawn, state, table, plan, work)
         estimate = _best_gain(sample, work.feature_order[n_drawn], table, plan, work) / sample.weight
         _insert(estimate, n_drawn, work.estimated_gains, work.feature_order)
     return state, Screening(plan.max_features, sample.spread)

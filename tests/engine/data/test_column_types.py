@@ -199,9 +199,28 @@ def test_a_numeric_array_passes_through_with_its_ranges(dtype, order):
     )
 
 
-def test_an_infinity_in_an_array_is_refused_with_its_place():
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int64"])
+@pytest.mark.parametrize("order", "CF")
+def test_an_array_with_categories_gives_what_its_frame_would(dtype, order):
+    array = np.random.default_rng(0).uniform(0, 50, (300, 5)).astype(dtype, order=order)
+    array[:, 1] = array[:, 1] // 10 * 3
+    if dtype != "int64":
+        array[::7, :3], array[:, 3] = NAN, NAN
+    options, labels = ColumnOptions(categorical=["x1"]), [None, *"ab" * 149, "a"]
+    frame = pl.DataFrame(array, [f"x{index}" for index in range(5)], orient="row")
+
+    found, expected = (prepare(Table.of(table), options, labels=labels) for table in (array, frame))
+
+    assert (found.schema, found.warnings) == (expected.schema, expected.warnings)
+    assert_array_equal(found.matrix, expected.matrix, strict=True)
+    assert found.matrix.flags.c_contiguous  # the rules for each column would lay it out by column
+
+
+@pytest.mark.parametrize("categorical", [[], ["x0"]])
+def test_an_infinity_in_an_array_is_refused_with_its_place(categorical):
+    table, options = Table.of(np.array([[1, NAN], [2, -np.inf]])), ColumnOptions(categorical=categorical)
     with pytest.raises(DataError, match="'x1' must be finite, but row 2"):
-        prepare(Table.of(np.array([[1, NAN], [2, -np.inf]])), ColumnOptions(), labels=["a", "b"])
+        prepare(table, options, labels=["a", "b"])
 
 
 def test_a_data_frame_gives_what_its_text_would(learn):

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.trees.ranking import _rank_numbers
+from engine.run import Run
+from engine.trees.ranking import _rank_numbers, rank_table
 
 RANDOM = np.random.default_rng(0)
 SPREAD = RANDOM.normal(size=3_000)
@@ -25,3 +26,15 @@ def test_a_rank_is_the_count_of_distinct_lower_numbers(name):
 
     assert _rank_numbers(cells.copy(), ranks) == len(distinct)
     assert ranks.tolist() == distinct.searchsorted(cells).tolist()
+
+
+def test_earlier_ranks_are_kept_when_later_columns_need_a_wider_type():
+    n_rows, n_values = 70_000, [3] * 16 + [1_000] * 16 + [70_000]
+    matrix = np.arange(n_rows)[:, None] % np.array(n_values, float)
+
+    table = rank_table(matrix, np.zeros(33, np.int32), np.zeros(n_rows), np.ones(n_rows), 0, Run())
+
+    by_feature, by_row = table.cells[: 8 * matrix.size].view(np.uint32).reshape(2, -1)
+    assert table.cell_size == 4
+    assert (by_feature == matrix.T.ravel()).all()
+    assert (by_row == matrix.ravel()).all()
