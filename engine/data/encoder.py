@@ -93,7 +93,7 @@ class Encoder:
         """
         if self._plain_shape and is_numeric(features, self._plain_shape):
             return features
-        if self._fast_path and (matrix := self._fast_path.read_array(features)) is not None:
+        if self._fast_path and (matrix := self._fast_path.read_array(features, threads)) is not None:
             return matrix
         with limit_threads(threads):
             rows = self._encode_features(features)

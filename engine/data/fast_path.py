@@ -27,8 +27,10 @@ from engine.data.tables.cells import EXACT_IN_FLOAT
 from engine.data.tables.table import Numbers
 from engine.kernels.coding import Coding, code_numbers
 from engine.kernels.jit import bind
+from engine.parallel import map_blocks
 
 _MOST_LAYOUTS = 8
+_CELLS_WORTH_THREADS = 200_000
 _FEW_TO_CODE = 50  # rows, for which Python's loop beats numpy's calls
 _OBJECTS = re.compile(rb"\s*\[\s*\{")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6})?)?Z?)?", re.ASCII)
@@ -76,15 +78,13 @@ class _Codes(dict[_Category, float]):
 def make_coding(places: list[int], codes: dict[int, _Codes]) -> Coding:
     """`codes` are by the matrix's columns."""
     firsts, numbers, coded = [0], list[float](), list[float]()
-    for own in map(codes.get, range(len(places))):
-        if own is not None:
-            listed = sorted(key for key in own if isinstance(key, int | float))
-            numbers += [*listed, math.nan]
-            coded += [own[key] for key in (*listed, None)]
+    for own in codes.values():
+        listed = sorted(key for key in own if isinstance(key, int | float))
+        numbers += [*listed, math.nan]
+        coded += [own[key] for key in (*listed, None)]
         firsts.append(len(numbers))
-    return Coding(
-        np.array(places, np.int64), np.array(firsts), np.array(numbers, float), np.array(coded, float)
-    )
+    columns = (np.array(each, np.int64) for each in (places, list(codes), firsts))
+    return Coding._make([*columns, np.array(numbers, float), np.array(coded, float)])
 
 
 class _Seconds:
@@ -161,12 +161,19 @@ class FastPath:
         except (ValueError, KeyError, OverflowError, SystemError, RecursionError):
             return None
 
-    def read_array(self, array: Any) -> Floats | None:
+    def read_array(self, array: Any, threads: int | None = None) -> Floats | None:
         """A category that training never saw becomes NaN, without a warning."""
         if not is_numeric(array, self.row_shape):
             return None
         matrix = np.empty((len(array), self._width))
-        self._code_array(for_kernels(array), matrix)
+
+        def code(block: slice) -> None:
+            self._code_array(for_kernels(array[block]), matrix[block])
+
+        if array.size < _CELLS_WORTH_THREADS:
+            code(slice(None))
+        else:
+            list(map_blocks(code, len(array), array.shape[1], threads))
         return matrix
 
     @cached_property

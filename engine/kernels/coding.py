@@ -11,23 +11,25 @@ from engine.kernels.simd import peek, poke
 
 class Coding(NamedTuple):
     places: Int64s  # for each column, where the array has it
-    firsts: Int64s  # for each column, where its categories start below, and last where they all end
-    numbers: Floats  # each column's categories, sorted and followed by NaN; none for a column of amounts
+    coded: Int64s  # the columns of categories
+    firsts: Int64s  # for each of those, where its categories start below, and last where they all end
+    numbers: Floats  # each one's categories, sorted and followed by NaN
     codes: Floats
 
 
 @kernel
 def code_numbers(coding: Coding, array: Floats, matrix: Floats) -> None:
     """Fill `matrix`. A category that is not listed becomes NaN."""
-    places, firsts, numbers, codes = coding
+    places, coded, firsts, numbers, codes = coding
     for row in range(len(matrix)):
+        source, target = row * array.shape[1], row * len(places)
         for column in range(len(places)):
-            cell = peek(array, row * array.shape[1] + peek(places, column))
-            first, last = peek(firsts, column), peek(firsts, column + 1) - 1
-            if first <= last:
-                at = last if np.isnan(cell) else _search(numbers, first, last, cell)
-                cell = peek(codes, at) if peek(numbers, at) == cell or np.isnan(cell) else np.nan
-            poke(matrix, row * len(places) + column, cell)
+            poke(matrix, target + column, peek(array, source + peek(places, column)))
+        for nth in range(len(coded)):
+            place, first, last = target + peek(coded, nth), peek(firsts, nth), peek(firsts, nth + 1) - 1
+            cell = peek(matrix, place)
+            at = last if np.isnan(cell) else _search(numbers, first, last, cell)
+            poke(matrix, place, peek(codes, at) if peek(numbers, at) == cell or np.isnan(cell) else np.nan)
 
 
 @inline

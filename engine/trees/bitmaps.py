@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Int32s, Int64s
+from engine.arrays import Floats, Int32s, Int64s
 from engine.kernels.predict import bitmap_trees as kernels
-from engine.kernels.predict.bitmap_index import BLOCK_ROWS, CATEGORIES_PER_TEST, Tests
+from engine.kernels.predict.bitmap_index import BLOCK_ROWS, CATEGORIES_PER_TEST, FEW_THRESHOLDS, Tests
 from engine.kernels.predict.bitmap_trees import MOST_STEPS, PENDING, STEP, TEST, Program, Workspace
 from engine.kernels.tree import BIT_SET, LIST_SET, Trees
+from engine.trees.cutting import outline_of
 
 # Measured nanoseconds. They choose between two ways to the same answer, so they need only be roughly right.
-_TO_WRITE_A_SPLIT, _TO_TAKE_A_STEP, _TO_INDEX_A_TEST, _TO_INDEX_A_CELL = 30, 1.5, 1.0, 3.0
-_TO_TRAVERSE_A_LEVEL, _TO_START = 1.1, 10_000
+_TO_WRITE_A_SPLIT, _TO_TAKE_A_STEP, _TO_INDEX_A_TEST = 30, 2.0, 1.0
+_TO_READ_A_CELL, _TO_RANK_A_CELL = 1.0, 2.0
+_TO_TRAVERSE_A_LEVEL, _TO_START = 1.0, 10_000
 _MOST_SPLITS, _MOST_STEPS_IN_ALL, _MOST_BITMAPS = 2**20, 2**22, 2**18  # these bound the memory
 _BYTES_PER_SPLIT = 20
 
@@ -33,11 +35,11 @@ class BitmapPlan:
     def __init__(self, trees: Trees, n_categories: Int32s) -> None:
         self._trees, self._n_categories = trees, n_categories
         n_splits = np.diff(trees.roots) // 2
-        saved = np.log2(n_splits + 2) * _TO_TRAVERSE_A_LEVEL
+        saved = _mean_depths(trees, n_splits) * _TO_TRAVERSE_A_LEVEL
         gains = (BLOCK_ROWS * saved - _TO_TAKE_A_STEP * n_splits).cumsum()[n_splits.cumsum() <= _MOST_SPLITS]
         self._n_trees = int(np.append(0, gains).argmax())
         self._n_splits = int(n_splits[: self._n_trees].sum())
-        self._saved_per_row = float(saved[: self._n_trees].sum()) - _TO_INDEX_A_CELL * len(n_categories)
+        self._saved_per_row = float(saved[: self._n_trees].sum()) - _TO_READ_A_CELL * len(n_categories)
         self._cost_per_block, self._lost = _TO_TAKE_A_STEP * self._n_splits, 0.0
         self._compiled: Compiled | None = None
         self._first_to_write = threading.Lock()  # never released
@@ -60,7 +62,16 @@ class BitmapPlan:
             if compiled:
                 n_steps, n_tests = len(compiled.program.steps), len(compiled.tests.values)
                 self._cost_per_block = _TO_TAKE_A_STEP * n_steps + _TO_INDEX_A_TEST * n_tests
+                n_ranked = int((np.diff(compiled.tests.firsts)[::2] > FEW_THRESHOLDS).sum())
+                self._saved_per_row -= _TO_RANK_A_CELL * n_ranked
         return self._compiled
+
+
+def _mean_depths(trees: Trees, n_splits: Int64s) -> Floats:
+    """The last tree shows how far all are from balanced. On sparse columns, that is many times."""
+    balanced: Floats = np.log2(n_splits + 2)
+    weights = outline_of(trees.tree(trees.n_trees - 1)).weights
+    return balanced * max(1.0, float(weights[1:].sum() / (weights[0] or 1) / balanced[-1]))
 
 
 def compile_trees(trees: Trees, n_categories: Int32s) -> Compiled | None:

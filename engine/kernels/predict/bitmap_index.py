@@ -23,6 +23,7 @@ from engine.kernels.simd import (
     peek,
     poke,
     positions,
+    prefetch,
     repeat,
     scatter,
     scratch,
@@ -32,6 +33,7 @@ from engine.kernels.simd import (
 
 BLOCK_ROWS = 32 * WIDTH
 CATEGORIES_PER_TEST = 8
+FEW_THRESHOLDS = 12  # for which comparing every cell costs less than ranking it
 
 
 class Tests(NamedTuple):
@@ -60,10 +62,39 @@ def index_rows(rows: Floats, tests: Tests, index: Index) -> None:
         for at in range(0, n_rows, WIDTH):
             wanted = where(inside(at, n_rows), positions(), 0)
             store(cells, at, gather(rows, at * n_features + feature, wanted, 8 * n_features, 0.0))
-        if first < first_set:
+            # Eight features share a cache line, and in turns they ask for these rows' next one.
+            for row in at + 2 * (feature & 7), at + 2 * (feature & 7) + 1:
+                prefetch(rows, row * n_features + feature + 16)
+        if first_set - first <= FEW_THRESHOLDS:
+            n_used = _compare_with_each(cells, n_rows, tests, first, first_set, index, n_used)
+        else:
             n_used = _index_thresholds(cells, n_rows, tests, first, first_set, index, n_used)
         if first_set < stop:
             n_used = _index_sets(cells[:n_rows], tests, first_set, stop, index, n_used)
+
+
+@inline
+def _compare_with_each(
+    cells: Floats, n_rows: int, tests: Tests, first: int, stop: int, index: Index, end: int
+) -> int:
+    """A bitmap for each threshold, from `end` on. Gives where they end."""
+    missing = _missing(cells, n_rows)
+    for test in range(first, stop):
+        passing, threshold = missing & -peek(tests.pass_if_missing.view(np.uint8), test), tests.values[test]
+        for at in range(0, n_rows, WIDTH):
+            passing |= where(load(cells, at) > threshold, _bit_of(at), 0)
+        store(index.bitmaps, end, passing)
+        poke(index.starts, test, end)
+        end += WIDTH
+    return end
+
+
+@inline
+def _missing(cells: Floats, n_rows: int) -> Vector:
+    missing = repeat(np.int32(0))
+    for at in range(0, n_rows, WIDTH):
+        missing |= where(load(cells, at) != load(cells, at), _bit_of(at), 0)
+    return missing
 
 
 @inline
@@ -83,12 +114,10 @@ def _index_thresholds(
     _clear(bitmaps, origin, last + WIDTH)
     for at in range(0, n_rows, WIDTH):
         _mark(bitmaps, gather(starts, 0, load(ranks, at), 4, np.int32(0)) - WIDTH, at, inside(at, n_rows))
-    above = missing = repeat(np.int32(0))
+    above, missing = repeat(np.int32(0)), _missing(cells, n_rows)
     for at in range(last, origin - 1, -WIDTH):
         above |= load(bitmaps, at)
         store(bitmaps, at, above)
-    for at in range(0, n_rows, WIDTH):
-        missing |= where(load(cells, at) != load(cells, at), _bit_of(at), 0)
     size = last + WIDTH - origin
     if not count(missing != 0):
         return origin + size

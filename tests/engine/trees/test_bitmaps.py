@@ -82,3 +82,13 @@ def test_trees_that_need_too_much_room_are_traversed(limit, monkeypatch):
     monkeypatch.setattr(bitmaps, limit, 20)
 
     assert bitmaps.BitmapPlan(model.trees, model.schema.n_categories).choose(10**6) is None
+
+
+def test_deep_trees_on_wide_sparse_counts_go_by_bitmaps(monkeypatch):
+    random = np.random.default_rng(0)
+    counts = random.poisson(0.02, (2_600, 600)).astype(float)
+    counts[random.random(counts.shape) < 0.002] = np.nan
+    model = engine.train(counts[:2_000], random.integers(0, 2, 2_000), n_trees=30, max_features=5)
+
+    assert bitmaps.BitmapPlan(model.trees, model.schema.n_categories).choose(100_000)
+    assert_both_ways_agree(model, counts[2_000:], monkeypatch)
