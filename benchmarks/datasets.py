@@ -113,10 +113,11 @@ TUNED: dict[str, Callable[[Path], Table]] = {
     "diamonds": _numbers("ggplot2/diamonds", "price"),
     "flights": _flights,
     "fashion": _fashion,
+    "grants": _classes("modeldata/grants_other", "class"),
 }
 # Real tables that guided nothing. Keep it so. Ids, and columns that give the target away, are dropped.
 UNTOUCHED = {
-    "grants": _classes("modeldata/grants_other", "class"),
+    "speech": _classes("modeldata/pd_speech", "class"),
     "check_times": _numbers("modeldata/check_times", "check_time", "package"),
     "happiness": _classes("wooldridge/happiness", "happy", "vhappy"),
     "crashes": _classes("DAAG/nassCDS", "dead", "caseid injSeverity weight"),

@@ -1,7 +1,9 @@
 """Libraries that only predict. Each is given scikit-learn's forest, and runs it on one thread and on all."""
 
 import os
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -86,7 +88,7 @@ def tl2cgen_library(forest: Any) -> list[Predict]:
 
     if sum(tree.tree_.value.size for tree in forest.estimators_) > _MOST_COMPILED_VALUES:
         raise UnsuitedError
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, redirect_stdout(sys.stderr):
         library, settings = Path(folder) / "forest.so", {"parallel_comp": 16, "quantize": 1}
         tl2cgen.export_lib(treelite.sklearn.import_model(forest), "gcc", library, settings)
         predictors = [tl2cgen.Predictor(library, nthread=threads) for threads in (1, os.cpu_count())]
