@@ -158,7 +158,9 @@ def test_a_vote_has_the_shape_of_a_prediction(client):
 
 
 def test_an_empty_time_in_a_query_turns_the_forward_scores_off(client):
-    rows = "".join(f"{np.datetime64('2024-01-01') + day},{day * 0.37:.2f}\n" for day in range(200))
+    rows = "".join(
+        f"{np.datetime64('2024-01-01') + np.timedelta64(day, 'D')},{day * 0.37:.2f}\n" for day in range(200)
+    )
     usual, off = (
         client.post(f"/train?name=m&target=y{more}", content=f"day,y\n{rows}").json()
         for more in ("", "&time=")

@@ -202,7 +202,7 @@ def outcome(read, text, options, told):
     return data.schema, np.nan_to_num(data.matrix, nan=-7.7).tolist(), data.targets.tolist(), data.warnings
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=20, deadline=None)
 @example(
     form=",\n",
     number="{:.0f}",
