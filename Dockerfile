@@ -1,4 +1,4 @@
-FROM python:3.13-slim
+FROM python:3.14-slim
 
 # requirements/cluster.txt adds Dask.
 ARG REQUIREMENTS=requirements.txt

@@ -7,14 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-Outcome = TypeVar("Outcome")
 
-
-def timed(work: Callable[[], Outcome]) -> tuple[float, Outcome]:
+def timed[Outcome](work: Callable[[], Outcome]) -> tuple[float, Outcome]:
     start = time.perf_counter()
     outcome = work()
     return time.perf_counter() - start, outcome
@@ -36,7 +34,7 @@ def _status_bytes(field: str) -> int:
     return 1024 * int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
 
 
-def peak_bytes(work: Callable[[], Outcome]) -> tuple[int, Outcome]:
+def peak_bytes[Outcome](work: Callable[[], Outcome]) -> tuple[int, Outcome]:
     """How far the process's resident memory rises during `work`. Needs Linux, with glibc."""
     ctypes.CDLL("libc.so.6").malloc_trim(0)  # or `work` could hide in memory that was freed before it
     Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
@@ -44,7 +42,7 @@ def peak_bytes(work: Callable[[], Outcome]) -> tuple[int, Outcome]:
     return _status_bytes("VmHWM") - before, outcome
 
 
-def in_new_process(work: Callable[..., Outcome], *arguments: Any) -> Outcome:
+def in_new_process[Outcome](work: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """So that no library inherits another's memory or idle threads."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()

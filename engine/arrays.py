@@ -1,19 +1,19 @@
 """The types of array that pass between the engine's parts."""
 
 from itertools import accumulate, pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Singles: TypeAlias = NDArray[np.float32]
-Int32s: TypeAlias = NDArray[np.int32]
-Int64s: TypeAlias = NDArray[np.int64]
-Bytes: TypeAlias = NDArray[np.uint8]
-Flags: TypeAlias = NDArray[np.bool_]
-Indexes: TypeAlias = NDArray[np.intp]
-Records: TypeAlias = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Singles = NDArray[np.float32]
+type Int32s = NDArray[np.int32]
+type Int64s = NDArray[np.int64]
+type Bytes = NDArray[np.uint8]
+type Flags = NDArray[np.bool_]
+type Indexes = NDArray[np.intp]
+type Records = NDArray[Any]
 
 CACHE_LINE = 64  # bytes
 _FLOAT64 = np.dtype(np.float64)

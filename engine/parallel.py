@@ -7,12 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TypeVar
 
 from engine.cancellation import check_cancelled
 
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 # Every tree passes over a whole block of rows, which should stay in the last-level cache meanwhile.
 _CELLS_PER_BLOCK = 2**19
 # Starting a thread costs as much as a small batch, so idle ones are kept. The pool adds one only when all
@@ -69,7 +66,9 @@ class _Cores:
 _CORES = _Cores()
 
 
-def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads: int) -> Generator[Outcome]:
+def map_in_order[Item, Outcome](
+    work: Callable[[Item], Outcome], items: Sequence[Item], threads: int
+) -> Generator[Outcome]:
     """Like `map`, on `threads` threads of which the caller's is one. Closing it waits for the others."""
     if min(threads, len(items)) <= 1:
         for item in items:
@@ -114,7 +113,7 @@ def map_in_order(work: Callable[[Item], Outcome], items: Sequence[Item], threads
                 helper.result()
 
 
-def map_blocks(
+def map_blocks[Outcome](
     work: Callable[[slice], Outcome], n_rows: int, row_size: int, threads: int | None, multiple: int = 1
 ) -> Iterator[Outcome]:
     """Call `work` on slices of the rows, which start at a multiple of `multiple`. Sizes are in float64s."""

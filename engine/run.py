@@ -24,6 +24,6 @@ class Run:
         self.cancel.check()
         self.progress(share)
 
-    def stage(self, start: float, stop: float) -> "Run":
+    def stage(self, start: float, stop: float) -> Run:
         """The run of a part of the job, whose own progress fills this stretch of the whole."""
         return replace(self, progress=lambda share: self.progress(start + share * (stop - start)))

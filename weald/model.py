@@ -82,7 +82,7 @@ class Model:
         """Scores on rows whose answers are in the target's column, or in `labels`."""
         return self.core.evaluate(self._labelled(table, labels, fields), LIMITS)
 
-    def compare(self, other: "Model", table: Any, labels: Any = None, **fields: Any) -> PairedComparison:
+    def compare(self, other: Model, table: Any, labels: Any = None, **fields: Any) -> PairedComparison:
         """Whether this model is better than `other` on these rows, by more than chance."""
         table = as_polars(table)  # once, as an Arrow stream cannot be read again
         own, others = (model._labelled(table, labels, fields) for model in (self, other))

@@ -12,7 +12,7 @@ from app.http.request import RawRequest
 from app.services.budget import Claim
 from app.services.prediction import PredictionRequest
 from app.services.service import Service
-from app.services.threads import LONG, T
+from app.services.threads import LONG
 from app.store.registry import Stored
 from engine import Model, Sample
 
@@ -53,7 +53,7 @@ def _ask_and_answer_if_small(
     return asked.answer(service) if asked.try_claim_as_small(claim) else asked
 
 
-async def inspected(raw: RawRequest, stored: Stored, inspect: Callable[[Model, Sample | None], T]) -> T:
+async def inspected[T](raw: RawRequest, stored: Stored, inspect: Callable[[Model, Sample | None], T]) -> T:
     """Work on a model's sampled training rows."""
     model, claim = stored.model, raw.claim
     width = len(model.schema.features) + len(model.classes or ())

@@ -16,7 +16,6 @@ from app.api.schemas import Card, CompareFields, TrainFields
 from app.errors import RequestError
 from app.http.body import Submission, read_in_turn, read_submission
 from app.http.request import RawRequest
-from app.services.threads import T
 from app.store.job_records import Job
 from app.store.registry import Stored
 from engine import Dataset, Encoder, Run, Table, prepare
@@ -57,7 +56,7 @@ def _wants_job(prefer: str) -> bool:
     return "respond-async" in (choice.partition(";")[0].strip() for choice in prefer.lower().split(","))
 
 
-async def _read_job(raw: RawRequest, read: Callable[[RawRequest, bytes], T]) -> T:
+async def _read_job[T](raw: RawRequest, read: Callable[[RawRequest, bytes], T]) -> T:
     raw.service.jobs.require_room()  # a full queue refuses before the table is sent
     return await read_in_turn(read, raw, await raw.body())
 

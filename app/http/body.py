@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Generic
+from typing import Any
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel
 
 from app.errors import RequestError
-from app.http.fields import F, from_text, merge, validate
+from app.http.fields import from_text, merge, validate
 from app.http.forms import Part, is_multipart, read_parts
 from app.http.request import RawRequest
 from app.services.reading import GZIP, ZIP, Reading
-from app.services.threads import T, Ts
 from engine import Upload, decompress, parse_json, read_body
 from engine.limits import Limits
 
@@ -24,14 +23,14 @@ _QUICK_TO_OPEN_BYTES = 2**19
 
 
 @dataclass(slots=True)
-class Submission(Generic[F]):
+class Submission[F: BaseModel]:
     fields: F
     upload: Upload
     content: bytes  # the table as it was sent
     validation: Upload | None = None
 
 
-async def read_in_turn(
+async def read_in_turn[T, *Ts](
     read: Callable[[RawRequest, bytes, *Ts], T],
     raw: RawRequest,
     body: bytes,
@@ -43,7 +42,7 @@ async def read_in_turn(
     return await raw.reading.run(read, raw, body, *arguments, is_brief=is_brief)
 
 
-async def open_body(
+async def open_body[T, *Ts](
     read: Callable[[RawRequest, bytes, *Ts], T], raw: RawRequest, body: bytes, *arguments: *Ts
 ) -> T:
     """The same for a `read` that leaves the rows as they are. Small JSON needs no claim and no thread."""
@@ -67,7 +66,7 @@ def _is_bare(raw: RawRequest, body: bytes) -> bool:
     return not is_wrapped and not body.startswith((GZIP, ZIP))
 
 
-def read_submission(raw: RawRequest, body: bytes, schema: type[F]) -> Submission[F]:
+def read_submission[F: BaseModel](raw: RawRequest, body: bytes, schema: type[F]) -> Submission[F]:
     content_type = raw.header(b"content-type")
     body = decompressed(raw, body)
     if is_multipart(content_type):
@@ -76,7 +75,7 @@ def read_submission(raw: RawRequest, body: bytes, schema: type[F]) -> Submission
     return Submission(_fields(raw, schema, upload.fields, []), upload, body)
 
 
-def read_document(raw: RawRequest, text: bytes, schema: type[F]) -> F:
+def read_document[F: BaseModel](raw: RawRequest, text: bytes, schema: type[F]) -> F:
     """JSON without a table, whatever its Content-Type says."""
     return validate(schema, parse_json(text, _admit(raw, "document", text)))
 
@@ -106,7 +105,9 @@ def _open_table(
     return read_body(content, content_type=content_type, filename=filename, limits=_admit(raw, name, content))
 
 
-def _read_form(raw: RawRequest, body: bytes, content_type: str, schema: type[F]) -> Submission[F]:
+def _read_form[F: BaseModel](
+    raw: RawRequest, body: bytes, content_type: str, schema: type[F]
+) -> Submission[F]:
     if raw.reading:
         raw.reading.need("form", 2 * len(body))
     parts = read_parts(body, content_type)
@@ -141,7 +142,9 @@ def _text(raw: RawRequest, part: Part) -> str:
     return part.content.decode(errors="replace")
 
 
-def _fields(raw: RawRequest, schema: type[F], typed: dict[str, Any], form: list[tuple[str, str]]) -> F:
+def _fields[F: BaseModel](
+    raw: RawRequest, schema: type[F], typed: dict[str, Any], form: list[tuple[str, str]]
+) -> F:
     query = raw.scope["query_string"]
     if query or form:
         pairs = parse_qsl(query.decode(errors="replace"), keep_blank_values=True)

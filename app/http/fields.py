@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from pydantic import BaseModel, ValidationError
@@ -12,10 +12,8 @@ from pydantic import BaseModel, ValidationError
 from app.errors import RequestError
 from app.http.problems import invalid_fields
 
-F = TypeVar("F", bound=BaseModel)
 
-
-def validate(schema: type[F], given: Any) -> F:
+def validate[F: BaseModel](schema: type[F], given: Any) -> F:
     try:
         return schema.model_validate(given)
     except ValidationError as error:

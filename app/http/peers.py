@@ -21,7 +21,7 @@ def is_own_or_root(client: Address, server: Address) -> bool:
     """Whether the client's socket belongs to this process's user, or to root."""
     try:
         diagnostics = socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG)
-    except (AttributeError, OSError):  # not Linux, or a sandbox that imitates it
+    except AttributeError, OSError:  # not Linux, or a sandbox that imitates it
         return _is_among_own_processes(client, server)
     with diagnostics:
         return _owner(diagnostics, client, server) in (0, os.geteuid())

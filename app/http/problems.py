@@ -53,7 +53,6 @@ _HEADERS = {
     429: {"Retry-After": "5"},
     503: {"Retry-After": "5"},
 }
-_TITLES = {413: "Content Too Large", 422: "Unprocessable Content"}  # Python before 3.13 has older names
 
 
 class Fault(BaseModel):
@@ -115,7 +114,7 @@ def _problem(status: int, detail: str, places: Sequence[Place] = ()) -> Problem:
         )
         for place in places
     ]
-    title = _TITLES.get(status) or HTTPStatus(status).phrase
+    title = HTTPStatus(status).phrase
     return Problem(title=title, status=status, detail=_printable(detail), errors=faults)
 
 

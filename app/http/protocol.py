@@ -45,7 +45,7 @@ class HttpProtocol(HttpToolsProtocol):
             self.server_state.total_requests += 1
             self.flow.resume_reading()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._may_keep = len(data) <= _AT_ONCE_BYTES and type(self.app) is Middleware
         while data:
             try:
@@ -78,6 +78,7 @@ class HttpProtocol(HttpToolsProtocol):
             and parser.should_keep_alive()
             and not (parser.should_upgrade() or self.expect_100_continue or self.flow.write_paused)
             and self.deadline == math.inf
+            and [name for name, _ in self.headers].count(b"host") == 1  # or uvicorn refuses it
             and (url := _split_plain_url(self.url))
         ):
             scope, self._kept = self.scope, b""

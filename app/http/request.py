@@ -29,7 +29,7 @@ class RawRequest:
     reading: Reading | None = None  # a small JSON body needs none
     has_left = False  # which is then why this request's task was cancelled
     _claim: Claim | None = None
-    watching: "asyncio.Future[Any] | None" = None
+    watching: asyncio.Future[Any] | None = None
     _has_body, _model_bytes = False, 0
 
     def __init__(self, scope: Scope, receive: Receive) -> None:
@@ -125,7 +125,7 @@ class RawRequest:
         except TimeoutError:
             raise SlowClientError("The body stalled for longer than client_timeout_seconds.") from None
 
-    async def _watch(self, request: "asyncio.Task[Any] | None") -> None:
+    async def _watch(self, request: asyncio.Task[Any] | None) -> None:
         assert request is not None
         while (await self._receive())["type"] != "http.disconnect":
             pass

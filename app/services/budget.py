@@ -23,7 +23,7 @@ _POLL_SECONDS = 0.01
 class Claim:
     """The memory that one request or job holds, by purpose. It is claimed before it is allocated."""
 
-    def __init__(self, budget: "Budget", *, is_patient: bool = False) -> None:
+    def __init__(self, budget: Budget, *, is_patient: bool = False) -> None:
         self.is_patient = is_patient  # a job waits for as long as it takes
         self.number = next(budget.numbers)
         self.parts: dict[str, int] = {}

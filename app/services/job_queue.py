@@ -8,7 +8,7 @@ from typing import Any
 
 from app.errors import BusyError, StorageError, describe_failure
 from app.services.budget import Budget, Claim
-from app.services.threads import T, in_thread
+from app.services.threads import in_thread
 from app.settings import Settings
 from app.store.job_records import INTERRUPTED, OPEN, Job, JobRecords
 from app.telemetry.logs import log_failure
@@ -41,7 +41,7 @@ class Jobs:
                 "The tables in the queue fill their share of max_memory_bytes. Try again shortly."
             )
 
-    async def run(self, request: Claim, table_bytes: int, work: Callable[[Run], T]) -> T:
+    async def run[T](self, request: Claim, table_bytes: int, work: Callable[[Run], T]) -> T:
         """Do `work` on a thread when its turn comes. Cancelling this coroutine stops the work too."""
         with self._place(request, table_bytes) as claim:
             return await self._run(claim, work, lambda _: None)
@@ -77,7 +77,7 @@ class Jobs:
             self._n_open -= 1
             claim.release()
 
-    async def _run(self, claim: Claim, work: Callable[[Run], T], progress: Callable[[float], None]) -> T:
+    async def _run[T](self, claim: Claim, work: Callable[[Run], T], progress: Callable[[float], None]) -> T:
         settings, state = self._settings, "failed"
 
         def run() -> T:
@@ -90,7 +90,7 @@ class Jobs:
                 outcome = await in_thread(run, threads=settings.threads, is_heavy=True)
             state = "succeeded"
             return outcome
-        except (asyncio.CancelledError, CancelledError):
+        except asyncio.CancelledError, CancelledError:
             state = "cancelled"
             raise
         finally:

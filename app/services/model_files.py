@@ -9,7 +9,7 @@ import engine
 from app.errors import NotFoundError
 from app.services.budget import Claim
 from app.services.service import Service
-from app.services.threads import T, in_thread
+from app.services.threads import in_thread
 from app.store.artifacts import saving
 from app.store.registry import Stored
 from app.store.versions import Version
@@ -89,7 +89,7 @@ async def restore(
     return await service.turns.run(claim, add)
 
 
-async def _with_memory_to_load(
+async def _with_memory_to_load[T](
     service: Service, claim: Claim, version: Version, work: Callable[[Version], T]
 ) -> T:
     needed = await in_thread(service.registry.loading_bytes, version)

@@ -1,11 +1,11 @@
 """The one path from encoded rows to an answer, which /predict and the inference protocol share."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 from app.services.budget import Claim
 from app.services.service import Service
-from app.services.threads import LONG, SMALL_MICROSECONDS, T
+from app.services.threads import LONG, SMALL_MICROSECONDS
 from app.store.registry import Stored
 from engine import Encoded
 from engine.options import PredictOptions
@@ -19,7 +19,7 @@ _BYTES_PER_KEPT_CELL = 120
 _answered_kinds: set[object] = set()
 
 
-class PredictionRequest(NamedTuple, Generic[T]):
+class PredictionRequest[T](NamedTuple):
     stored: Stored
     options: PredictOptions
     rows: Encoded

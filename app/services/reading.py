@@ -13,7 +13,7 @@ import numpy as np
 
 import engine
 from app.services.budget import Claim
-from app.services.threads import T, Ts, Turns
+from app.services.threads import Turns
 from app.settings import Settings
 from engine.errors import BodyTooLargeError, LimitError
 from engine.limits import Limits
@@ -47,7 +47,7 @@ class Reading:
         self._limits = settings.model_copy()
         self._raise_limits(_LEAST_LIMIT, start=True)
 
-    async def run(self, work: Callable[[*Ts], T], *arguments: *Ts, is_brief: bool = False) -> T:
+    async def run[T, *Ts](self, work: Callable[[*Ts], T], *arguments: *Ts, is_brief: bool = False) -> T:
         """Call `work`, which may use the methods below, until it has had the memory to finish."""
         while True:
             try:

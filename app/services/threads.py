@@ -8,15 +8,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from io import BytesIO
-from typing import TypeVar, TypeVarTuple
 
 import polars as pl
 
 import engine
 from app.services.budget import Claim
 
-T = TypeVar("T")
-Ts = TypeVarTuple("Ts")
 LONG = math.inf  # the effort of work that has no estimate, and may take minutes
 SMALL_MICROSECONDS, _LONG_MICROSECONDS = 20_000, 1_000_000
 _NICENESS = 10
@@ -39,7 +36,7 @@ _BRIEF = ThreadPoolExecutor(1024, "weald-brief")
 _HEAVY = ThreadPoolExecutor(1024, "weald-heavy", _lower_priority)
 
 
-async def in_thread(
+async def in_thread[*Ts, T](
     work: Callable[[*Ts], T], *arguments: *Ts, threads: int | None = 1, is_heavy: bool = False
 ) -> T:
     """The engine uses `threads` for `work`, or all cores for None. It stops if the caller is cancelled.
@@ -74,7 +71,9 @@ class Turns:
             4 * at_once
         )  # these wait for the GIL or for polars more than they work
 
-    async def run(self, claim: Claim, work: Callable[[*Ts], T], *arguments: *Ts, effort: float = 0) -> T:
+    async def run[T, *Ts](
+        self, claim: Claim, work: Callable[[*Ts], T], *arguments: *Ts, effort: float = 0
+    ) -> T:
         """`claim` must already hold the memory. `effort` is in microseconds, beyond what that implies."""
         if effort <= SMALL_MICROSECONDS and claim.is_small():
             queue = self._small

@@ -68,7 +68,7 @@ def _revision(db: Connection) -> int:
     return int(db.execute(tables.revision.select()).scalar_one())
 
 
-def _map_number(path: Path) -> "memoryview[int]":
+def _map_number(path: Path) -> memoryview[int]:
     with path.open("a+b") as file:
         file.write(bytes(max(0, 8 - file.tell())))  # a hole would fault when written on a full disk
         file.flush()

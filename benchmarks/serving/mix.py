@@ -63,7 +63,9 @@ class Mix:
             "hang up on explain": lambda: self._hang_up(EXPLAIN, self.to_explain),
             "hang up on train": lambda: self._hang_up(f"{TRAIN}200", self.training),
             "stall an upload": lambda: self._stall(post_head(f"{TRAIN}1", 10**8) + self.large_csv[:1_000]),
-            "stall a download": lambda: self._stall(b"GET /models/big/file HTTP/1.1\r\n\r\n"),
+            "stall a download": lambda: self._stall(
+                b"GET /models/big/file HTTP/1.1\r\nHost: localhost\r\n\r\n"
+            ),
         }
 
     def send(self, request: bytes) -> socket.socket:

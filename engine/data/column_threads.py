@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from engine.data.parse.style import Style
 from engine.data.tables.faults import CellsError, joined
@@ -11,11 +10,8 @@ from engine.parallel import all_cores, map_in_order
 _ROWS_WORTH_THREADS = 20_000
 _MOST_THREADS = 8
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def map_columns(
+def map_columns[Item, Result](
     work: Callable[[Item, Style], Result], items: Sequence[Item], style: Style, n_rows: int
 ) -> list[Result]:
     """Results, warnings and the faults of all columns come in the order of `items`."""

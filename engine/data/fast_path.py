@@ -158,7 +158,7 @@ class FastPath:
             if is_json:
                 return self._matrix(shape.decode(rows), shape)
             return self._matrix(msgspec.convert((rows,), shape.holder, strict=not are_text).rows, shape)
-        except (ValueError, KeyError, OverflowError, SystemError, RecursionError):
+        except ValueError, KeyError, OverflowError, SystemError, RecursionError:
             return None
 
     def read_array(self, array: Any, threads: int | None = None) -> Floats | None:
@@ -200,7 +200,7 @@ class FastPath:
             for at, codes in self._codes:
                 cells = matrix[:, at].copy() if is_plain[at] else numbers.texts[shape.order[at]]
                 matrix[:, at], is_plain[at] = _coded_column(codes, cells), True
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             return None
         return self._expanded(matrix) if is_plain.all() else None
 

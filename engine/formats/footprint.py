@@ -24,7 +24,7 @@ def loading_bytes(file: BinaryIO) -> int:
         return size
     try:
         entries = msgspec.json.decode(file.read(length), type=dict[str, _Entry])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         return size
     n_numbers = min(size, sum(abs(math.prod(entry.shape[:8])) for entry in entries.values()))
     return _PER_FILE_BYTE * size + _PER_NUMBER * n_numbers + _PER_HEADER_BYTE * length

@@ -143,7 +143,7 @@ def _load(kind: str, content: bytes) -> tuple[Arrays, dict[str, str]]:
         length = int.from_bytes(content[:_LENGTH_BYTES], "little")
         metadata = json.loads(content[_LENGTH_BYTES : _LENGTH_BYTES + length])["__metadata__"]
         header = _Header.model_validate_json(metadata["weald"])
-    except (safetensors.SafetensorError, ValueError, KeyError, TypeError, AttributeError):
+    except safetensors.SafetensorError, ValueError, KeyError, TypeError, AttributeError:
         raise ModelFileError(f"This is not a Weald {kind} file, or not the whole of one.") from None
     if not 1 <= header.version <= FORMAT_VERSION:
         found = f"The file has format version {header.version}"

@@ -4,15 +4,13 @@ import hashlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import platformdirs
 from numba.core.registry import cpu_target
 
 from engine.kernels.cache import cached
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime no array is reference-counted, which would cost more than a small node's search.
 # No fastmath: it would compile the NaN checks away, and let sums differ between machines.
@@ -41,17 +39,17 @@ def set_spare_cache(root: Path) -> None:
     CACHE_FOLDERS[1:] = [root / CACHE_FOLDERS[0].name]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     return cast(Function, cached(numba.njit(**_FLAGS)(function), CACHE_FOLDERS))
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a part of a kernel into its callers, so that it costs no call. Python cannot call it."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_FLAGS)(function))
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a large part of a kernel once, for its callers to share."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_FLAGS)(function))
 

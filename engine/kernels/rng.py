@@ -1,12 +1,10 @@
 """Random numbers from SplitMix64. The state is a value that callers pass on, so trees share nothing."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from engine.kernels.jit import inline
 
-State: TypeAlias = np.uint64
+type State = np.uint64
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
 
 

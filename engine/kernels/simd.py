@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, Signature, signature
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -21,8 +21,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from engine.kernels.jit import CHECKS_BOUNDS, inline
 
 WIDTH = 16
-Vector: TypeAlias = Any
-Emitter: TypeAlias = tuple[Any, Callable[..., Any]]  # the result's type, and what builds its code
+type Vector = Any
+type Emitter = tuple[Any, Callable[..., Any]]  # the result's type, and what builds its code
 
 
 class VectorType(types.Type):  # type: ignore[misc]

@@ -40,11 +40,11 @@ class Trees(NamedTuple):
     def n_trees(self) -> int:
         return len(self.roots) - 1
 
-    def tree(self, index: int) -> "Trees":
+    def tree(self, index: int) -> Trees:
         """One of the trees, without a copy."""
         return self.between(index, index + 1)
 
-    def between(self, first_tree: int, stop_tree: int) -> "Trees":
+    def between(self, first_tree: int, stop_tree: int) -> Trees:
         roots = self.roots[first_tree : stop_tree + 1]
         first, stop = int(roots[0]), int(roots[-1])
         # A tree has one leaf more than it has splits.

@@ -50,7 +50,7 @@ def decompress(body: bytes, content_encoding: str | None, limits: Limits) -> byt
         for chunk in _inflate(body) if coding == "deflate" else _gunzip(body):
             check_bytes(unpacked.tell() + len(chunk), limits, "The body, once decompressed,")
             unpacked.write(chunk)
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         kind = "deflate in zlib's format" if coding == "deflate" else "gzip"
         raise DataError(f"The body is not valid {kind}, or is cut short.") from None
     return unpacked.getvalue()

@@ -18,7 +18,7 @@ def to_utf8(body: bytes, encoding: str | None, warnings: list[str]) -> bytes:
         return body.removeprefix(codecs.BOM_UTF8)
     try:
         return body.decode(codec).lstrip("\ufeff").encode()
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         raise undecodable(codec) from None
 
 
@@ -50,6 +50,6 @@ def _codec(name: str) -> str:
     try:
         if (codec := codecs.lookup(name).name) not in _NOT_CHARACTER_SETS:
             return codec
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         pass
     raise OptionError(f"`encoding` {quote(name)} is unknown. Examples are utf-8, cp1251 and shift_jis.")

@@ -151,7 +151,7 @@ def _read_plain_envelope(body: bytes, limits: Limits) -> Upload | None:
         return upload
     try:
         raw = _split_envelope(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if (rows := raw.pop("rows", None)) is None or memoryview(rows)[0] != ord("["):
         return None
@@ -162,7 +162,7 @@ def _around_numbers(body: bytes, read: NumberRows, place: slice, limits: Limits)
     """A stand-in for the rows spares a second pass over them, and shows whether they are the envelope's."""
     try:
         raw = _split_envelope(body[: place.start] + _STAND_IN + body[place.stop :])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if bytes(raw.pop("rows", b"")) != _STAND_IN:
         return None

@@ -128,7 +128,7 @@ def _split_rule(n_points: int, at_once: int) -> list[Quadrature]:
     """Points of no weight fill up the last part."""
     rule, spare = gauss_legendre(n_points), (0, -n_points % at_once)
     points, weights = np.pad(rule.points, spare, "edge"), np.pad(rule.weights, spare)
-    return list(map(Quadrature, points.reshape(-1, at_once), weights.reshape(-1, at_once)))
+    return list(map(Quadrature, points.reshape(-1, at_once), weights.reshape(-1, at_once), strict=True))
 
 
 @cache

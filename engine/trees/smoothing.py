@@ -14,7 +14,7 @@ from engine.kernels.predict.smoothing import MOST_PENDING, N_FACTORS, N_GROUPS, 
 from engine.kernels.predict.traverse import Inputs
 from engine.kernels.predict.votes import NUMBERS, SCORE, SCORES
 from engine.kernels.tree import Trees
-from engine.parallel import Outcome, all_cores, map_in_order
+from engine.parallel import all_cores, map_in_order
 from engine.trees.predictor import round_cells
 from engine.trees.sample import Sample
 
@@ -108,7 +108,7 @@ def smooth(trees: Trees, predictor: Predictor, smoothing: Smoothing) -> Predicto
     return predictor
 
 
-def _map_parts(work: Callable[[slice], Outcome], trees: Trees) -> Iterator[Outcome]:
+def _map_parts[Outcome](work: Callable[[slice], Outcome], trees: Trees) -> Iterator[Outcome]:
     """The parts depend on the trees alone, so sums over them are the same on any number of threads."""
     n_parts = min(max(len(trees.nodes) // _NODES_PER_PART, 1), _MOST_PARTS, trees.n_trees)
     bounds = [trees.n_trees * part // n_parts for part in range(n_parts + 1)]

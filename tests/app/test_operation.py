@@ -12,7 +12,7 @@ import pytest
 from app import cli
 from app.settings import Settings
 from tests.app.crashes import survive_crashes
-from tests.app.helpers import ASYNC, ask, job_in, long_training, metric, train_constant
+from tests.app.helpers import ASYNC, ask, job_in, long_training, metric, post_head, train_constant
 from tests.processes import ROOT
 from weald.cli import main
 
@@ -56,9 +56,7 @@ def test_sigterm_finishes_a_request_under_way_and_fails_a_background_job(start_s
         socket.create_connection(("127.0.0.1", server.port)) as connection,
         connection.makefile("rb") as reply,
     ):
-        connection.sendall(
-            b"POST /predict HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(body)
-        )
+        connection.sendall(post_head("/predict", len(body), "Expect: 100-continue"))
         assert b"100" in reply.readline()
         server.process.send_signal(signal.SIGTERM)
         wait_until(lambda: "Waiting for connections" in server.log())
@@ -83,7 +81,7 @@ def test_sigterm_ends_a_request_that_outlasts_the_deadline(start_server, wait_un
 def test_a_training_stops_when_its_client_hangs_up(server, wait_until):
     body = httpx.Request("POST", "/", json=long_training()).content
     with socket.create_connection(("127.0.0.1", server.port)) as connection:
-        connection.sendall(b"POST /train HTTP/1.1\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+        connection.sendall(post_head("/train", len(body)) + body)
         wait_until(lambda: metric(server.http, "weald_open_jobs", state="running"))
 
     assert wait_until(lambda: metric(server.http, "weald_jobs_total", state="cancelled")) == 1

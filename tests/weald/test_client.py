@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 
@@ -141,3 +142,7 @@ print({{"numba", "engine", "app"}} & sys.modules.keys())
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).endswith(
         "light@1.\nset()\n"
     )
+
+
+def test_editors_can_show_a_signature_that_names_the_unloaded_model():
+    assert "Model" in str(inspect.signature(weald.Client.pull))

@@ -1,9 +1,11 @@
 """A method for each thing that people ask of the service."""
 
+from __future__ import annotations  # or asking for a signature would look for `Model`
+
 import os
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
 
 import httpx
@@ -18,7 +20,6 @@ from weald.progress import progress_bar
 if TYPE_CHECKING:
     from weald.model import Model
 
-Reply = TypeVar("Reply", bound=answers.Reply)
 _FIRST_POLL_SECONDS, _LAST_POLL_SECONDS = 0.01, 0.5
 _TIMEOUT = httpx.Timeout(600, connect=10)
 
@@ -86,14 +87,14 @@ class Client:
             return self._ask(answers.Drift, "GET", _path(model, "drift"), params=_given(**fields))
         return self._ask_about(table, answers.Drift, _path(model, "drift"), fields)
 
-    def push(self, model: "Model | PathLike", name: str | None = None) -> answers.Card:
+    def push(self, model: Model | PathLike, name: str | None = None) -> answers.Card:
         """Add a model, or a model's file, as the next version of `name`."""
         content = read_file(model) if isinstance(model, str | os.PathLike) else model.to_bytes()
         return self._ask(
             answers.Card, "POST", "/models", is_repeatable=False, params=_given(name=name), content=content
         )
 
-    def pull(self, model: str) -> "Model":
+    def pull(self, model: str) -> Model:
         """The model, to use in this process. Only this method loads the engine."""
         from weald.model import load
 
@@ -144,7 +145,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _ask(self, kind: type[Reply], method: str, path: str, **request: Any) -> Reply:
+    def _ask[Reply: answers.Reply](self, kind: type[Reply], method: str, path: str, **request: Any) -> Reply:
         reply = self._connection.send(method, path, **request)
         try:
             return kind.model_validate_json(reply.content)
@@ -153,7 +154,9 @@ class Client:
                 f"The answer to {method} {path} is not Weald's. Check the URL.", reply.status_code
             ) from error
 
-    def _ask_about(self, table: Any, kind: type[Reply], path: str, fields: dict[str, Any]) -> Reply:
+    def _ask_about[Reply: answers.Reply](
+        self, table: Any, kind: type[Reply], path: str, fields: dict[str, Any]
+    ) -> Reply:
         with table_request(table, fields) as request:
             return self._ask(kind, "POST", path, **request)
 

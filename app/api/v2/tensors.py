@@ -56,7 +56,7 @@ def _from_binary(tensor: Tensor, content: memoryview) -> np.ndarray:
         if tensor.datatype == "BYTES":
             return np.fromiter(_texts(content), object)
         return np.frombuffer(content, _DTYPES[tensor.datatype])
-    except (ValueError, struct.error):
+    except ValueError, struct.error:
         raise _fault(tensor, f"does not hold whole {tensor.datatype} values; text must be UTF-8") from None
 
 

@@ -37,7 +37,7 @@ class Bucket:
                 # By default a request would be tried for three minutes.
                 retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
             )
-        except (BaseError, ValueError):
+        except BaseError, ValueError:
             raise StorageError(f"{url} cannot be opened. Check the AWS_* variables.") from None
 
     def write(self, key: str, content: bytes) -> None:

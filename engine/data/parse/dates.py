@@ -159,7 +159,7 @@ def _read_both_ways(text: pl.Series, pattern: str | None, first_year: int | None
 def _read_by_pattern(text: pl.Series, pattern: str, first_year: int | None = None) -> Floats:
     try:
         moments = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException, ValueError:
         raise OptionError(f"`date_format` {quote(pattern)} is not a pattern such as %d/%m/%Y.") from None
     if first_year and re.search("%[yD]", pattern):
         years = moments.dt.year()

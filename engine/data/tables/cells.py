@@ -225,7 +225,7 @@ def _one_series(values: Sequence[Any], kinds: set[type]) -> pl.Series | None:
         if kinds == {int, float}:
             numbers = np.array(values, np.float64)
             return None if (abs(numbers) >= EXACT_IN_FLOAT).any() else pl.Series(numbers, nan_to_null=True)
-    except (OverflowError, TypeError):  # a whole number beyond 64 bits
+    except OverflowError, TypeError:  # a whole number beyond 64 bits
         return None
     return None
 

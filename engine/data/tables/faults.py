@@ -16,7 +16,7 @@ class Fault(NamedTuple):
     finding: str
     remedy: str
 
-    def error(self, row: int | None = None, kind: "type[CellsError] | None" = None) -> "CellsError":
+    def error(self, row: int | None = None, kind: type[CellsError] | None = None) -> CellsError:
         message = f"{self.finding} {self.remedy}"
         return (kind or CellsError)(message, [Place(message, self.column, row)], [self])
 

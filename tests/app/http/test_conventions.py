@@ -92,6 +92,6 @@ def test_an_offer_to_upgrade_is_declined_and_the_body_is_kept(server):
 
 def test_an_idle_connection_is_closed_as_set(start_server):
     with socket.create_connection(("127.0.0.1", start_server(keep_alive_seconds=1).port)) as connection:
-        connection.sendall(b"GET /health HTTP/1.1\r\n\r\n")
+        connection.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
 
         assert connection.makefile("rb").read().startswith(b"HTTP/1.1 200")  # which reads until it closes

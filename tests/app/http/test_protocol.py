@@ -8,7 +8,7 @@ import uvicorn
 from uvicorn.server import ServerState
 
 from app.http.protocol import HttpProtocol
-from tests.app.helpers import metric
+from tests.app.helpers import metric, post_head
 
 ROW = ["Biscoe", 47.5, 15.0, 215, 5100, "male", 2008]
 KEY = "k" * 32
@@ -32,8 +32,7 @@ class Transport:
 
 def post(content, path="/predict", *headers):
     body = content if isinstance(content, bytes) else json.dumps(content).encode()
-    lines = [f"POST {path} HTTP/1.1", "X-Request-ID: same", f"Content-Length: {len(body)}", *headers]
-    return "\r\n".join([*lines, "", ""]).encode() + body
+    return post_head(path, len(body), "X-Request-ID: same", *headers) + body
 
 
 def question(**fields):
@@ -117,3 +116,11 @@ def test_the_key_and_the_limit_on_a_body_hold(make_client):
     assert exchange(client, post(question(), "/predict", key))[1]
     assert exchange(client, post(question()))[0].startswith(b"HTTP/1.1 401")
     assert exchange(client, post(question(rows=[ROW] * 3), "/predict", key))[0].startswith(b"HTTP/1.1 413")
+
+
+@pytest.mark.parametrize("hosts", [b"", b"Host: example.org\r\nHost: localhost\r\n"])
+def test_a_request_needs_exactly_one_host_however_it_arrives(ready, hosts):
+    request = post(question()).replace(b"Host: localhost\r\n", hosts)
+
+    for pieces in [request], [request[:-1]]:
+        assert exchange(ready, *pieces)[0].startswith(b"HTTP/1.1 400")
