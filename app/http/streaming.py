@@ -66,7 +66,7 @@ def streamed(
     """`pieces` are made on a thread, and no faster than the client takes them."""
 
     async def content() -> AsyncIterator[bytes]:
-        while piece := await in_thread(next, pieces, b""):
+        while piece := await in_thread(next, pieces, b"", is_heavy=True):
             yield piece
 
     return StreamingResponse(content(), headers=headers, media_type=media_type)

@@ -16,7 +16,7 @@ from app.services.budget import Claim
 
 LONG = math.inf  # the effort of work that has no estimate, and may take minutes
 SMALL_MICROSECONDS, _LONG_MICROSECONDS = 20_000, 1_000_000
-_NICENESS = 10
+_NICENESS = 15
 
 
 def _lower_priority() -> None:
@@ -65,11 +65,11 @@ class Turns:
     """Small, large and long work each have a queue of their own, so that none waits behind a slower kind."""
 
     def __init__(self, threads: int | None) -> None:
-        self._threads, at_once = threads, max(2, engine.all_cores())
-        self._large, self._long = asyncio.Semaphore(at_once), asyncio.Semaphore(at_once)
-        self._small = asyncio.Semaphore(
-            4 * at_once
-        )  # these wait for the GIL or for polars more than they work
+        self._threads, n_cores = threads, engine.all_cores()
+        # With more heavy threads than cores, one is often put aside while it holds the GIL, and all wait.
+        self._large = asyncio.Semaphore(max(1, n_cores - 1))
+        self._long = asyncio.Semaphore(max(2, n_cores))  # two at least, as one may take minutes
+        self._small = asyncio.Semaphore(4 * max(2, n_cores))  # these wait for the GIL more than they work
 
     async def run[T, *Ts](
         self, claim: Claim, work: Callable[[*Ts], T], *arguments: *Ts, effort: float = 0
