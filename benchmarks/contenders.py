@@ -100,9 +100,8 @@ class ScikitLearnWithCategories(ScikitLearn):
         self._categorical = [at for at in split.categorical if np.nanmax(split.train_features[:, at]) < 255]
 
     def fit(self, features: Any, labels: Any, seed: int, **more: Any) -> Any:
-        is_new_enough = "categorical_features" in sklearn.ensemble.RandomForestRegressor().get_params()
         has_many_classes = not self.is_regression and self.split.train_labels.max() > 1
-        if not (is_new_enough and self._categorical) or has_many_classes:
+        if not self._categorical or has_many_classes:
             raise UnsuitedError
         return super().fit(features, labels, seed, categorical_features=self._categorical)
 
